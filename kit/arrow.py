@@ -1,0 +1,36 @@
+"""NumPy to Arrow and back. pyarrow's own converters import pandas, which costs more than a comparison."""
+
+from __future__ import annotations
+
+import numpy as np
+import pyarrow as pa
+
+from kit.numeric import Array
+
+
+def to_numpy(column: pa.Array | pa.ChunkedArray) -> Array:
+    """A numeric or boolean column. Nulls become NaN, so integers with nulls become float64."""
+    if isinstance(column, pa.ChunkedArray):
+        column = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+    if pa.types.is_boolean(column.type):
+        values = _bits(column, 1)
+    else:
+        letter = "f" if pa.types.is_floating(column.type) else "i"
+        letter = "u" if pa.types.is_unsigned_integer(column.type) else letter
+        dtype = np.dtype(f"{letter}{column.type.byte_width}")
+        values = np.frombuffer(column.buffers()[1] or b"", dtype, len(column), column.offset * dtype.itemsize)
+    return np.where(_bits(column, 0), values, np.nan) if column.null_count else values
+
+
+def from_numpy(values: Array) -> pa.Array:
+    """A one-dimensional numeric or boolean array. NaN stays NaN."""
+    values = np.ascontiguousarray(values)
+    content = np.packbits(values, bitorder="little") if values.dtype == bool else values
+    return pa.Array.from_buffers(
+        pa.from_numpy_dtype(values.dtype), len(values), [None, pa.py_buffer(content)]
+    )
+
+
+def _bits(column: pa.Array, buffer: int) -> Array:
+    packed = np.frombuffer(column.buffers()[buffer] or b"", np.uint8)
+    return np.unpackbits(packed, bitorder="little")[column.offset : column.offset + len(column)].view(bool)

@@ -1,0 +1,1 @@
+"""One module per training library: train, export, describe."""

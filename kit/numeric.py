@@ -1,0 +1,94 @@
+"""Distances and tolerances, for rows, leaves and checks alike."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+DEFAULT_TOLERANCE = 1e-6
+
+
+def unequal(a: Array, b: Array) -> Array:
+    """Where the values differ. NaN equals NaN, and 0.0 equals -0.0."""
+    differs = a != b
+    if a.dtype.kind == "f" and b.dtype.kind == "f":
+        differs &= (a == a) | (b == b)
+    elif {a.dtype.kind, b.dtype.kind} & {"i", "u"} and "f" in (a.dtype.kind, b.dtype.kind):
+        # NumPy compares through float64, which merges integers beyond 2**53.
+        whole, real = (b, a) if a.dtype.kind == "f" else (a, b)
+        with np.errstate(invalid="ignore"):
+            differs |= real.astype(whole.dtype) != whole
+    return differs
+
+
+def absolute_gap(a: Array, b: Array) -> Array:
+    """`abs(a - b)` in float64: 0 between equal values, infinite between unequal non-finite ones."""
+    if a.dtype.kind in "iu" and a.dtype.kind == b.dtype.kind:
+        return _integer_gap(a, b).astype(np.float64)
+    with np.errstate(invalid="ignore", over="ignore"):
+        gap = np.abs(np.subtract(a, b, dtype=np.float64))
+    undefined = np.isnan(gap)
+    if undefined.any():
+        gap[undefined] = np.where(unequal(a[undefined], b[undefined]), np.inf, 0.0)
+    return gap
+
+
+def magnitude(a: Array, b: Array) -> Array:
+    """The larger of `abs(a)` and `abs(b)`, in float64."""
+    return np.maximum(np.abs(a, dtype=np.float64), np.abs(b, dtype=np.float64))
+
+
+def scaled(gap: Array, scale: Array) -> Array:
+    """`gap / scale`, where no gap stays 0 and an infinite gap stays infinite."""
+    with np.errstate(invalid="ignore", divide="ignore"):
+        ratio = gap / scale
+    undefined = np.isnan(ratio)
+    ratio[undefined] = gap[undefined]
+    return ratio
+
+
+def largest_finite(*arrays: Array) -> float:
+    """The largest finite magnitude in the arrays, or 0."""
+    largest = 0.0
+    for values in arrays:
+        peak = max(float(values.max(initial=0)), -float(values.min(initial=0)))
+        if not np.isfinite(peak):
+            peak = float(np.abs(values[np.isfinite(values)]).max(initial=0))
+        largest = max(largest, peak)
+    return largest
+
+
+def ulp_gap(a: Array, b: Array) -> Array:
+    """How many float steps lie between the values, in the coarser of the two types."""
+    floats = [values.dtype for values in (a, b) if values.dtype.kind == "f"]
+    if not floats:
+        return absolute_gap(a, b)
+    coarser = min(floats, key=lambda dtype: dtype.itemsize)
+    with np.errstate(over="ignore"):
+        steps = _integer_gap(_ordinal(a.astype(coarser, copy=False)), _ordinal(b.astype(coarser, copy=False)))
+    gap = steps.astype(np.float64)
+    nonfinite = ~(np.isfinite(a) & np.isfinite(b))
+    gap[nonfinite] = absolute_gap(a[nonfinite], b[nonfinite])
+    return gap
+
+
+def _ordinal(values: Array) -> Array:
+    """Number the floats of one type in order, so that neighbours differ by 1."""
+    bits = values.view(f"i{values.dtype.itemsize}")
+    return np.where(bits < 0, np.iinfo(bits.dtype).min - bits, bits)
+
+
+def _integer_gap(a: Array, b: Array) -> Array:
+    # The subtraction may wrap around; read as unsigned, it is still right.
+    gap = np.maximum(a, b) - np.minimum(a, b)
+    return gap.view(f"u{gap.dtype.itemsize}")
+
+
+def ragged_positions(starts: Array, sizes: Array) -> Array:
+    """The concatenation of `range(start, start + size)` for each pair."""
+    ends = np.cumsum(sizes)
+    return np.repeat(starts - (ends - sizes), sizes) + np.arange(ends[-1] if len(ends) else 0)

@@ -1,0 +1,1 @@
+"""The run record, the store, environment capture and data fingerprints."""

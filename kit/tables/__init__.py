@@ -1,0 +1,1 @@
+"""Data and prediction files, as people really save them."""

@@ -1,0 +1,23 @@
+"""A table of predictions, whoever made it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from kit.numeric import Array
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+
+@dataclass(frozen=True, eq=False)
+class Predictions:
+    rows: int
+    numbers: dict[str, Array]  # in their own precision, in the table's order
+    texts: dict[str, pa.Array] = field(default_factory=dict)  # strings, or a dictionary of strings
+    label: str | None = None  # the column of either kind that holds the predicted class
+    keys: pa.Array | None = None  # what rows are matched by; in neither of the above
+    key_name: str | None = None
+    named: bool = True  # False where the columns have only positions, which serve as their names
+    from_text: bool = False  # the numbers were parsed, so a float32 may stand as its shortest decimal

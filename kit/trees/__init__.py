@@ -1,0 +1,1 @@
+"""The one columnar tree model, its scorer, and one reader per file format."""
