@@ -1,0 +1,27 @@
+"""Find out whether two trained models are the same and, if not, where they part and why."""
+
+from __future__ import annotations
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from kit.errors import KitError
+
+if TYPE_CHECKING:
+    from kit.api.compare import compare as compare
+    from kit.api.explore import explore as explore
+    from kit.api.record import record as record
+
+# Loaded on first use, so that `import kit` costs next to nothing.
+_HOMES = {"compare": "kit.api.compare", "explore": "kit.api.explore", "record": "kit.api.record"}
+__all__ = ["KitError", *_HOMES]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'kit' has no attribute {name!r}")
+    return getattr(importlib.import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

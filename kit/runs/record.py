@@ -37,7 +37,7 @@ class Fingerprint(Struct):
 
 
 class Data(Struct, kw_only=True):
-    """The rows in one role: `train` and `valid` with their target and weights, `score` with features alone."""
+    """The rows in one role: `train` and `valid` with target and weights, `score` with features alone."""
 
     fingerprint: Fingerprint
     location: str | None = None  # absolute and free of credentials, or a built-in name; None for a live frame

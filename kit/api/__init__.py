@@ -1,0 +1,1 @@
+"""The Python interface: record, compare, and the result that ties a comparison to its views."""

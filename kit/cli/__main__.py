@@ -1,0 +1,3 @@
+from kit.cli import main
+
+main(prog_name="reprokit")
