@@ -1,0 +1,100 @@
+"""The parameters of one training: a parameter file with each matrix axis at one value."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Iterable, Mapping
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta, Struct
+
+from kit.errors import KitError
+
+Count = Annotated[int, Meta(ge=1, le=2**31 - 1)]
+Seed = Annotated[int, Meta(ge=-(2**63), le=2**63 - 1)]
+
+
+class Parameters(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
+    """None leaves the choice to the engine. Locations are absolute or built-in, and may hold credentials."""
+
+    experiment: str
+    engine: str | None = None
+    notebook: str | None = None
+    data: str | None = None
+    score: str | None = None
+    target: str | None = None
+    task: Literal["classification", "regression"] | None = None
+    features: Annotated[tuple[str, ...], Meta(min_length=1)] | None = None
+    id: str | None = None
+    weight: str | None = None
+    offset: str | None = None
+    exclude: tuple[str, ...] = ()
+    valid: Annotated[float, Meta(gt=0, lt=1)] | str | None = None
+    split_seed: Annotated[int, Meta(ge=0, le=2**63 - 1)] = 0
+    early_stopping: Count | None = None
+    rounds: Count | None = None
+    seed: Seed | None = None
+    threads: Annotated[int, Meta(ge=1, le=4096)] | None = None
+    packages: str | None = None
+    device: Annotated[str, Meta(pattern=r"^(cpu|cuda(:\d+)?)$")] | None = None
+    params: dict[str, Any] = {}
+    repeats: Annotated[int, Meta(ge=1, le=10_000)] = 1
+    timeout: Annotated[float, Meta(gt=0, le=1e9)] | None = None
+    tags: dict[str, str] = {}
+
+    def absorbing(self, aliases: Mapping[str, Iterable[str]]) -> Parameters:
+        """Move the engine's own spellings of a key, such as `nthread` for `threads`, out of `params`."""
+        values = msgspec.structs.asdict(self) | {"params": dict(self.params)}
+        for key, names in aliases.items():
+            for name in (name for name in names if name in self.params):
+                value = values["params"].pop(name)
+                if values[key] not in (None, value):
+                    raise KitError(
+                        f"params.{name} is {value!r}, but {key} is {values[key]!r}: set {key} alone"
+                    )
+                # To every engine, a thread count below 1 means that none is pinned.
+                values[key] = None if key == "threads" and value in (0, -1) else value
+        return to_parameters(values)
+
+
+KEYS = Parameters.__struct_fields__
+
+_EXPECTED = {
+    "task": "classification or regression",
+    "device": "cpu or cuda",
+    "valid": "a file, or a share between 0 and 1",
+    "features": "a list of column names",
+    "exclude": "a list of column names",
+    "params": "a mapping, such as {max_depth: 4}",
+    "tags": "a mapping, such as {machine: laptop}",
+    "timeout": "a number of seconds above 0",
+    "threads": "a whole number from 1 to 4096",
+    "repeats": "a whole number from 1 to 10000",
+    "seed": "a whole number",
+    "split_seed": "a whole number from 0",
+    "rounds": "a whole number from 1",
+    "early_stopping": "a number of rounds, from 1",
+}
+
+
+def to_parameters(values: Mapping[str, Any]) -> Parameters:
+    for key in values:
+        if key not in KEYS:
+            raise KitError(f"{key!r} is not a parameter{suggestion(key, KEYS)}")
+    try:
+        return msgspec.convert({key: value for key, value in values.items() if value is not None}, Parameters)
+    except msgspec.ValidationError as error:
+        key = next((key for key in values if f"`$.{key}" in str(error)), None)
+        if key is None:
+            raise KitError(f"the parameters are not usable: {error}") from None
+        raise KitError(f"{key} must be {_EXPECTED.get(key, 'text')}, not {values[key]!r}") from None
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """The end of a message about an unknown name: the nearest known one, else some of them."""
+    by_lower = {option.lower(): option for option in known}
+    if nearest := difflib.get_close_matches(str(name).lower(), by_lower, n=1):
+        return f": did you mean {by_lower[nearest[0]]!r}?"
+    options = list(by_lower.values())
+    return f": choose from {', '.join(options[:30])}{', ...' if len(options) > 30 else ''}"
