@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 import pyarrow as pa
 
@@ -22,13 +24,18 @@ def to_numpy(column: pa.Array | pa.ChunkedArray) -> Array:
     return np.where(_bits(column, 0), values, np.nan) if column.null_count else values
 
 
-def from_numpy(values: Array) -> pa.Array:
+def from_numpy(values: Array, *, negative_is_null: bool = False) -> pa.Array:
     """A one-dimensional numeric or boolean array. NaN stays NaN."""
     values = np.ascontiguousarray(values)
     content = np.packbits(values, bitorder="little") if values.dtype == bool else values
-    return pa.Array.from_buffers(
-        pa.from_numpy_dtype(values.dtype), len(values), [None, pa.py_buffer(content)]
-    )
+    valid = pa.py_buffer(np.packbits(values >= 0, bitorder="little")) if negative_is_null else None
+    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [valid, pa.py_buffer(content)])
+
+
+def strings(words: Sequence[str]) -> pa.Array:
+    encoded = [word.encode() for word in words]
+    offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int32)
+    return pa.StringArray.from_buffers(len(words), pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded)))
 
 
 def _bits(column: pa.Array, buffer: int) -> Array:

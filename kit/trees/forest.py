@@ -115,6 +115,12 @@ class Forest:
             node = int(self.left[node]) + (step == "R")
         return node
 
+    def level_names(self, node: int) -> list[str]:
+        """The levels that a category split sends the other way from an unseen one; codes where unnamed."""
+        names = self.spec.features[self.nodes.feature[node]].levels or ()
+        codes = self.nodes.categories_of(np.array([node])).tolist()
+        return [names[code] if code < len(names) else str(code) for code in codes]
+
     def validated(self) -> Forest:
         """Refuse arrays that would send a walk outside its tree, its row or its outputs."""
         nodes, trees = self.nodes, self.trees

@@ -53,5 +53,7 @@ class Spec(Struct, frozen=True, kw_only=True):
 
     def output_name(self, index: int) -> str:
         """The class that an output scores where that is known, else its index."""
-        known = self.classes is not None and len(self.classes) == self.outputs
-        return self.classes[index] if known and self.classes else str(index)
+        if self.classes and len(self.classes) == self.outputs:
+            return self.classes[index]
+        # One output serves two classes by scoring the second.
+        return self.classes[1] if self.classes and len(self.classes) == 2 else str(index)
