@@ -1,0 +1,163 @@
+"""Digests of a table's values, whatever types, chunks and libraries hold them.
+
+Each column is first put in a form that depends on its values alone. Its digests are SHA-256 of that form,
+as it stands and sorted.
+"""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from kit.arrow import to_numpy
+from kit.errors import KitError
+from kit.numeric import Array
+from kit.runs.record import ColumnDigest, Fingerprint
+
+_INTEGER_TYPES = tuple(map(np.dtype, ("<u1", "<i1", "<i2", "<i4", "<i8", "<u8")))
+
+
+class _Canonical(NamedTuple):
+    meaning: bytes  # what the values stand for: nothing for numbers, the sorted levels for text
+    values: Array  # in the narrowest integer type that holds them, else float64; 0 where missing
+    missing: Array | None
+
+    def ordered(self) -> str:
+        missing = b"" if self.missing is None else np.packbits(self.missing)
+        return _sha256(self.meaning, self.values.dtype.str.encode(), self.values, missing)
+
+    def order_free(self) -> str:
+        missing = 0 if self.missing is None else np.count_nonzero(self.missing)
+        in_order = np.sort(self.values, kind="stable" if self.values.itemsize <= 2 else None)  # radix sort
+        return _sha256(self.meaning, self.values.dtype.str.encode(), in_order, b"%d" % missing)
+
+
+def fingerprint(table: pa.Table) -> Fingerprint:
+    digests = {}
+    rows = _RowHashes(len(table))
+    for name in sorted(table.column_names):
+        column = _canonical(table[name])
+        digests[name] = ColumnDigest(values=column.order_free(), ordered=column.ordered())
+        rows.add(column.values)
+        if column.missing is not None:
+            rows.add(column.missing)
+    # The columns' own digests cover the values, so the row hashes need only show which values share a row.
+    columns: Iterable[bytes] = (f"{digest.values}{name}".encode() for name, digest in digests.items())
+    row_set = _sha256(*columns, rows.sorted())
+    return Fingerprint(len(table), {name: digests[name] for name in table.column_names}, row_set)
+
+
+def ordered_digest(column: pa.Array | pa.ChunkedArray) -> str:
+    return _canonical(column).ordered()
+
+
+def _sha256(*parts: bytes | Array) -> str:
+    digest = hashlib.sha256()
+    for part in parts:
+        view = memoryview(part)  # type: ignore[arg-type, unused-ignore]
+        digest.update(b"%d:" % view.nbytes)
+        digest.update(view)
+    return digest.hexdigest()
+
+
+class _RowHashes:
+    """64 bits per row. Narrow columns are packed into one word, and each word is stirred in."""
+
+    def __init__(self, rows: int) -> None:
+        self._hashes = np.zeros(rows, "<u8")
+        self._scratch = np.empty(rows, "<u8")
+        self._word = np.zeros((rows, 8), np.uint8)
+        self._used = 0
+
+    def add(self, values: Array) -> None:
+        size = values.itemsize
+        if self._used + size > 8:
+            self._stir()
+        self._word[:, self._used : self._used + size].view(values.dtype)[:, 0] = values
+        self._used += size
+
+    def sorted(self) -> Array:
+        self._stir()
+        return np.sort(self._hashes)
+
+    def _stir(self) -> None:
+        # The SplitMix64 finaliser: a bijection in which every input bit affects every output bit.
+        hashes = self._hashes
+        hashes ^= self._word.view("<u8")[:, 0]
+        for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+            hashes ^= np.right_shift(hashes, shift, out=self._scratch)
+            hashes *= np.uint64(factor)
+        hashes ^= np.right_shift(hashes, 31, out=self._scratch)
+        self._word.fill(0)
+        self._used = 0
+
+
+def _canonical(column: pa.Array | pa.ChunkedArray) -> _Canonical:
+    if isinstance(column, pa.ChunkedArray):
+        column = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+    if pa.types.is_dictionary(column.type):
+        column = column.dictionary_decode()
+    meaning, numbers = _as_numbers(column) if column.null_count < len(column) else (b"", None)
+    if numbers is None:
+        return _Canonical(b"", np.zeros(len(column), np.uint8), np.ones(len(column), bool))
+    missing = None
+    if numbers.null_count or (pa.types.is_floating(numbers.type) and np.isnan(to_numpy(numbers)).any()):
+        # Dropping the nulls first keeps large integers from passing through float64.
+        present = to_numpy(numbers.drop_null())
+        missing = to_numpy(numbers.is_null()).copy()
+        values = np.zeros(len(numbers), present.dtype)
+        values[~missing] = present
+        missing |= values != values
+        values[missing] = 0
+    else:
+        values = to_numpy(numbers)
+    return _Canonical(meaning, _narrowest(values), missing)
+
+
+def _narrowest(values: Array) -> Array:
+    low, high = values.min().item(), values.max().item()
+    for dtype in _INTEGER_TYPES:
+        if np.iinfo(dtype).min <= low and high <= np.iinfo(dtype).max:
+            integers = np.ascontiguousarray(values, dtype)
+            if values.dtype.kind != "f" or np.array_equal(integers, values):
+                return integers
+            break
+    return values.astype("<f8") + 0.0  # the sum turns -0.0 into 0.0
+
+
+def _as_numbers(column: pa.Array) -> tuple[bytes, pa.Array]:
+    kind = column.type
+    if pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_boolean(kind):
+        return b"", column
+    if pa.types.is_timestamp(kind) or pa.types.is_duration(kind):
+        return _ticks(column)
+    meaning = b"text"
+    if pa.types.is_decimal(kind) or pa.types.is_temporal(kind):
+        meaning, column = str(kind).encode(), column.cast(pa.large_string())
+    try:
+        encoded = column.cast(pa.large_binary()).dictionary_encode()
+    except pa.ArrowException:
+        raise KitError(f"a column of {kind} is not a feature: give each value its own column") from None
+    order = pc.sort_indices(encoded.dictionary)
+    levels = encoded.dictionary.take(order)
+    ends = np.cumsum(to_numpy(pc.binary_length(levels)), dtype="<i8")
+    content = np.frombuffer(levels.buffers()[2] or b"", np.uint8, ends[-1])
+    return meaning + _sha256(ends, content).encode(), pc.sort_indices(order).take(encoded.indices)
+
+
+def _ticks(column: pa.Array) -> tuple[bytes, pa.Array]:
+    """In the coarsest unit that loses nothing, since libraries differ in the unit that they choose."""
+    for unit in ("s", "ms", "us", "ns"):
+        kind = pa.duration(unit)
+        if pa.types.is_timestamp(column.type):
+            kind = pa.timestamp(unit, column.type.tz and "UTC")
+        with suppress(pa.ArrowInvalid):
+            column = column.cast(kind)
+            break
+    return str(kind).encode(), column.cast(pa.int64())

@@ -1,0 +1,110 @@
+"""Tables of data from files, frames and arrays. A file's content decides its format, never its name."""
+
+from __future__ import annotations
+
+import io
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from tokenize import TokenError
+
+import numpy as np
+import pyarrow as pa
+
+from kit.errors import KitError
+from kit.locations import Location, read_bytes, without_credentials
+from kit.tables.archives import unpack
+from kit.tables.frames import as_table
+from kit.tables.names import UNNAMED, find_column, has_names
+
+__all__ = ["as_table", "find_column", "has_names", "read_table"]
+
+PARQUET = b"PAR1"
+NPY = b"\x93NUMPY"
+INDEX_NAMES = (UNNAMED.format(0), "__index_level_0__")  # of a pandas index in CSV and in Parquet
+
+_REFUSED = {
+    (
+        b"\x80\x02",
+        b"\x80\x03",
+        b"\x80\x04",
+        b"\x80\x05",
+    ): "a pickle, which could run code and is never loaded",
+    (b"\xd0\xcf\x11\xe0",): "an Excel workbook",
+    (
+        b"\xfd7zXZ",
+        b"BZh91AY",
+        b"\x28\xb5\x2f\xfd",
+        b"\x1f\x8b",
+        b"PK\x03\x04",
+    ): "not packed by gzip or zip alone",
+    (b"{", b"[{", b"[[", b"[\n"): "JSON",
+}
+
+
+def read_table(location: Location, *, identifiers: Sequence[str] = ()) -> pa.Table:
+    """`identifiers` name columns, such as an id, that text must give as written: 007 stays "007"."""
+    content = read_bytes(location)
+    with naming(location):
+        table = parse_table(unpack(content), identifiers=identifiers)
+    indexes = [name for name in index_columns(table) if name not in identifiers]
+    return table.drop_columns(indexes)
+
+
+@contextmanager
+def naming(location: Location) -> Iterator[None]:
+    """Put the file's name before any message."""
+    try:
+        yield
+    except KitError as error:
+        raise KitError(f"{without_credentials(location)}: {error}") from None
+
+
+def index_columns(table: pa.Table) -> list[str]:
+    """The row numbers that pandas and R save beside the data."""
+    found = [name for name in INDEX_NAMES if name in table.column_names and table.num_columns > 1]
+    return [name for name in found if pa.types.is_integer(table[name].type)]
+
+
+def is_text(content: bytes) -> bool:
+    return not content.startswith(NPY) and not (content.startswith(PARQUET) and b"\0" in content)
+
+
+def parse_table(content: bytes, *, identifiers: Sequence[str] = (), verbatim: bool = False) -> pa.Table:
+    if not is_text(content):
+        return _parse_npy(content) if content.startswith(NPY) else _parse_parquet(content)
+    for starts, what in _REFUSED.items():
+        if content.startswith(starts):
+            raise KitError(f"this is {what}: save the table as CSV, Parquet or .npy")
+    from kit.tables.delimited import parse_delimited
+
+    return parse_delimited(content, identifiers=identifiers, verbatim=verbatim)
+
+
+def _parse_parquet(content: bytes) -> pa.Table:
+    import pyarrow.parquet as pq
+
+    try:
+        table = pq.ParquetFile(pa.BufferReader(content)).read()
+        table.validate(full=True)
+        return as_table(table)
+    except (pa.ArrowException, OSError, UnicodeError) as error:
+        raise KitError(f"the Parquet file is damaged ({error}): copy or save it again") from None
+
+
+def _parse_npy(content: bytes) -> pa.Table:
+    # The array is a view of the bytes at hand, so a false shape allocates nothing.
+    stream, npy = io.BytesIO(content), np.lib.format
+    try:
+        first_version = npy.read_magic(stream) == (1, 0)
+        shape, fortran, dtype = (npy.read_array_header_1_0 if first_version else npy.read_array_header_2_0)(
+            stream
+        )
+        if dtype.hasobject:
+            raise KitError("the array holds pickled objects, which are never loaded: save numbers or strings")
+        values = np.frombuffer(content, dtype, offset=stream.tell())
+        if len(values) != math.prod(shape) or len(values) == 0:
+            raise KitError(f"the array of shape {shape} holds {len(values):,} values: save it again")
+        return as_table(values.reshape(shape, order="F" if fortran else "C"))
+    except (ValueError, TypeError, SyntaxError, TokenError) as error:
+        raise KitError(f"the .npy file is damaged ({error}): copy or save it again") from None
