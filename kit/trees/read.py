@@ -1,0 +1,117 @@
+"""Tell what a file is from its content, and read it if it is a model."""
+
+from __future__ import annotations
+
+import gzip
+import io
+import re
+import zipfile
+from typing import IO, TYPE_CHECKING
+
+from kit.errors import KitError
+from kit.locations import Location, reaching, without_credentials
+from kit.trees import lightgbm, mojo, xgboost
+from kit.trees.forest import Forest
+from kit.trees.parsing import RECORD_INSTEAD, check_expansion, reading
+
+if TYPE_CHECKING:
+    from fsspec import AbstractFileSystem
+
+_HEAD = 4096
+_BYTE_ORDER_MARK = b"\xef\xbb\xbf"
+_JSON = rb"(?:\xef\xbb\xbf)?\s*"
+_PICKLE = (
+    "this is a pickle or joblib file, which is never loaded because it can run code; "
+    f"if you trust it, {RECORD_INSTEAD}"
+)
+_DUMP = (
+    "this is {}, which leaves out part of the model; write the model with save_model, or " + RECORD_INSTEAD
+)
+
+# The first pattern that the start of a file matches decides: a reader, or the reason to refuse it.
+_READERS = {
+    rb"\{L\0{7}": xgboost.parse,
+    _JSON + rb'\{\s*"(?:learner"\s*:|version"\s*:\s*\[|Config"\s*:)': xgboost.parse,
+    rb"(?:\xef\xbb\xbf)?tree\r?\n\w+=": lightgbm.parse,
+}
+_REFUSALS = {
+    rb"\x80[\x02-\x05]|ZF0x|c(?:copy_reg|copyreg|xgboost[\w.]*|lightgbm[\w.]*)\n\w+\n[pq(]": _PICKLE,
+    rb"\x78[\x01\x5e\x9c\xda].{0,64}[\x00-\x08]": _PICKLE,  # joblib compresses with bare zlib
+    rb"binf.{0,132}\0|bs64\t|CONFIG-offset:|.{137}\0{7}[\w:]+[\x04-\x08]\0{7}(?:gbtree|gblinear|dart)": (
+        "this is XGBoost's old binary format; load it with XGBoost 3.0 or older and save it "
+        "with save_model('model.ubj')"
+    ),
+    rb"\x1c\xed|.{0,4}\x1c\xed.{0,8}\d+\.\d+\.\d+": (
+        "this is an H2O binary model, which only the H2O release that wrote it can read; "
+        "load it there with h2o.load_model, and call kit.record on the model or export a MOJO"
+    ),
+    rb"\[info\]\r?\n\w+ = ": "this is one file of an unpacked H2O MOJO; give its folder instead",
+    _JSON + rb'\[\s*"?(?:\s|\\n)*\{\s*\\?"nodeid|booster\[0\]:|0:(?:\[.*\] yes=|leaf=)': _DUMP.format(
+        "an XGBoost dump"
+    ),
+    _JSON + rb'\{\s*"name"\s*:\s*"tree"': _DUMP.format("a LightGBM dump"),
+    _JSON + rb'\{\s*"(?:[^"\\]|\\.)*"\s*:': "this is JSON, but not a model that XGBoost's save_model wrote",
+}
+
+
+def read_model(location: Location) -> Forest | None:
+    """The model in a file or an unpacked MOJO. None if it is no model, and so may be a table."""
+    with reaching(location) as (files, path):
+        try:
+            if files.isdir(path):
+                return _read_folder(files, path)
+            with files.open(path, "rb") as file:
+                return _read_file(file, files.size(path))
+        except KitError as error:
+            raise KitError(f"cannot read {without_credentials(location)}: {error}") from None
+
+
+def _read_folder(files: AbstractFileSystem, path: str) -> Forest | None:
+    if not files.isfile(f"{path}/{mojo.INDEX}"):
+        return None
+    root = files.info(path)["name"].rstrip("/")
+    names = {name.removeprefix(f"{root}/") for name in files.find(root)}
+    return mojo.parse_files(mojo.Files(names, lambda name: files.cat_file(f"{root}/{name}")))
+
+
+def _read_file(file: IO[bytes], size: int) -> Forest | None:
+    head = file.read(_HEAD)
+    file.seek(0)
+    if head.startswith(b"\x1f\x8b"):
+        return _read_gzip(file, size)
+    if head.startswith(b"PK\x03\x04"):
+        return mojo.parse(file.read()) if _is_mojo(file) else None
+    for pattern, parse in _READERS.items():
+        if re.match(pattern, head):
+            return parse(file.read().removeprefix(_BYTE_ORDER_MARK))
+    _refuse_by_name(head)
+    return None
+
+
+def _refuse_by_name(head: bytes) -> None:
+    for pattern, reason in _REFUSALS.items():
+        if re.match(pattern, head, re.DOTALL):
+            raise KitError(reason)
+
+
+def _is_mojo(file: IO[bytes]) -> bool:
+    with reading("zip archive"):
+        names = zipfile.ZipFile(file).namelist()
+    file.seek(0)
+    if any(name.endswith((".pkl", "/pipeline.pb")) or name == "schema.json" for name in names):
+        raise KitError(f"this archive holds a pickled model or a pipeline, not an H2O MOJO; {RECORD_INSTEAD}")
+    return mojo.index_in(names) is not None
+
+
+def _read_gzip(file: IO[bytes], size: int) -> Forest | None:
+    with reading("gzip file"), gzip.open(file) as unpacked:
+        head = unpacked.read(_HEAD)
+        if not head.startswith(b"PK\x03\x04") and not any(re.match(pattern, head) for pattern in _READERS):
+            _refuse_by_name(head)
+            return None
+        pieces = [head]
+        while piece := unpacked.read(2**20):
+            pieces.append(piece)
+            check_expansion(len(pieces) * 2**20, size)
+    content = b"".join(pieces)
+    return _read_file(io.BytesIO(content), len(content))
