@@ -60,6 +60,8 @@ class Trained:
     # The scored rows as the engine held them, where that can differ from the table (its own CSV parser).
     # The scorer check then uses these. They are never stored.
     scored_as: pa.Table | None = None
+    # For the scorer check too, where the predictions hold an offset that is no part of the model.
+    without_offset: Predictions | None = None
 
 
 class Engine(Protocol):

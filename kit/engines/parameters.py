@@ -10,6 +10,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from kit.errors import KitError
+from kit.locations import without_credentials
 
 Count = Annotated[int, Meta(ge=1, le=2**31 - 1)]
 Seed = Annotated[int, Meta(ge=-(2**63), le=2**63 - 1)]
@@ -43,6 +44,11 @@ class Parameters(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_u
     timeout: Annotated[float, Meta(gt=0, le=1e9)] | None = None
     tags: dict[str, str] = {}
 
+    def shown(self) -> dict[str, Any]:
+        """What was asked of one training, as plain data without credentials."""
+        values = msgspec.to_builtins(self)
+        return scrubbed({key: values[key] for key in values if key not in ("repeats", "timeout", "tags")})
+
     def absorbing(self, aliases: Mapping[str, Iterable[str]]) -> Parameters:
         """Move the engine's own spellings of a key, such as `nthread` for `threads`, out of `params`."""
         values = msgspec.structs.asdict(self) | {"params": dict(self.params)}
@@ -59,6 +65,7 @@ class Parameters(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_u
 
 
 KEYS = Parameters.__struct_fields__
+RUNNER_KEYS = ("engine", "notebook", "packages", "repeats", "timeout")  # no notebook can honour these
 
 _EXPECTED = {
     "task": "classification or regression",
@@ -89,6 +96,15 @@ def to_parameters(values: Mapping[str, Any]) -> Parameters:
         if key is None:
             raise KitError(f"the parameters are not usable: {error}") from None
         raise KitError(f"{key} must be {_EXPECTED.get(key, 'text')}, not {values[key]!r}") from None
+
+
+def scrubbed(value: Any) -> Any:
+    """Plain data with the credentials taken out of every URL in it."""
+    if isinstance(value, dict):
+        return {key: scrubbed(entry) for key, entry in value.items()}
+    if isinstance(value, list | tuple):
+        return [scrubbed(entry) for entry in value]
+    return without_credentials(value) if isinstance(value, str) else value
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:

@@ -1,0 +1,106 @@
+"""From a trained model to a run's record and files, in one way for every engine and every way of training."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Mapping
+
+import pyarrow as pa
+
+from kit.engines.base import Job, Rows, Trained
+from kit.engines.metrics import measure
+from kit.engines.parameters import Parameters, scrubbed
+from kit.errors import KitError
+from kit.locations import without_credentials
+from kit.runs.environment import capture
+from kit.runs.fingerprint import fingerprint
+from kit.runs.record import PREDICTIONS_FILE, TREES_FILE, Data, Record, ScorerCheck
+from kit.runs.store import new_identity
+from kit.tables.stored import write_stored
+from kit.trees.selfcheck import check_scorer
+from kit.trees.table import write_forest
+
+
+def assemble_job(job: Job, trained: Trained, *, seconds: float) -> tuple[Record, dict[str, bytes]]:
+    asked = job.parameters
+    outcomes = [name for name in (asked.target, asked.weight, asked.offset) if name]
+
+    def data_of(rows: Rows, others: list[str]) -> Data:
+        digest = fingerprint(rows.table.select([*job.features, *others]))
+        return Data(fingerprint=digest, location=without_credentials(rows.location), form="frame")
+
+    data = {"train": data_of(job.train, outcomes)}
+    judged = {}
+    if job.valid:
+        data["valid"], judged["valid"] = data_of(job.valid, outcomes), job.valid.table
+    data["score"] = data_of(job.score, [])
+    held_out = job.score.location != job.train.location and asked.target in job.score.table.column_names
+    if held_out and not _same_rows(data["score"], data["train"]):
+        judged["score"] = job.score.table
+
+    metrics = {}
+    for role, table in judged.items():
+        weight = table[asked.weight].to_numpy() if asked.weight in table.column_names else None
+        found = measure(trained.predictions[role], table[asked.target], weight)
+        metrics |= {f"{role}.{name}": value for name, value in found.items()}
+    ids = job.score.table.select([asked.id]) if asked.id else None
+    return assemble(trained, asked, data, job.score.table, ids=ids, metrics=metrics, seconds=seconds)
+
+
+def assemble(
+    trained: Trained,
+    asked: Parameters,
+    data: dict[str, Data],
+    scored: pa.Table,
+    *,
+    ids: pa.Table | None = None,
+    metrics: Mapping[str, float] | None = None,
+    seconds: float | None = None,
+) -> tuple[Record, dict[str, bytes]]:
+    """`scored` holds the scored rows' features, and `ids` their ids as its one column."""
+    predictions = trained.predictions["score"]
+    if ids is not None:
+        keys = ids.column(0).combine_chunks()
+        predictions = dataclasses.replace(predictions, keys=keys, key_name=ids.column_names[0])
+    scorer, doubts = _check(trained, scored)
+    identity, created = new_identity()
+    record = Record(
+        experiment=asked.experiment,
+        id=identity,
+        created=created,
+        status="ok",
+        seconds=seconds and round(seconds, 3),
+        tags=scrubbed(asked.tags),
+        engine=trained.engine,
+        parameters=asked.shown(),
+        resolved=scrubbed(trained.resolved),
+        training=trained.training,
+        data=data,
+        environment=capture() | trained.environment,
+        history=trained.history,
+        metrics=dict(metrics or {}),
+        importances=trained.importances,
+        scorer=scorer,
+        notes=trained.notes + doubts,
+    )
+    stored = {TREES_FILE: write_forest(trained.forest), PREDICTIONS_FILE: write_stored(predictions)}
+    return record, trained.files | stored
+
+
+def _same_rows(score: Data, train: Data) -> bool:
+    """Whether the scored file is a copy of the training rows, in any order."""
+    trained_on = train.fingerprint.columns
+    return all(column.values == trained_on[name].values for name, column in score.fingerprint.columns.items())
+
+
+def _check(trained: Trained, scored: pa.Table) -> tuple[ScorerCheck | None, list[str]]:
+    rows = scored if trained.scored_as is None else trained.scored_as
+    try:
+        found = check_scorer(trained.forest, rows, trained.without_offset or trained.predictions["score"])
+    except KitError as error:
+        return None, [f"The kit's scorer could not be checked against {trained.engine}. {error}"]
+    doubt = (
+        f"The kit's scorer disagrees with {trained.engine} on {found.mismatches} of {found.rows} sampled "
+        "rows. The stored predictions are the engine's own; do not rely on tracing for this run."
+    )
+    return ScorerCheck(found.rows, found.mismatches, found.max_abs), [doubt] if found.mismatches else []

@@ -1,0 +1,118 @@
+"""Executing one notebook with papermill, and telling how it really ended."""
+
+from __future__ import annotations
+
+import logging
+import threading
+import time
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor, wait
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from kit.execute.kernel import Kernel
+from kit.runs.record import Status
+
+if TYPE_CHECKING:
+    from nbformat import NotebookNode
+
+
+@dataclass(frozen=True)
+class Ending:
+    status: Status
+    error: str | None
+    notebook: NotebookNode  # as far as it got
+    seconds: float
+    interrupted: bool = False
+
+
+def execute(
+    notebook: NotebookNode, parameters: Mapping[str, Any], kernel: Kernel, *, timeout: float | None
+) -> Ending:
+    """papermill calls a notebook completed after a dead kernel or `sys.exit`, so its metadata is not read."""
+    execution = _Execution(notebook, parameters, kernel)
+    status: Status = "ok"
+    error, interrupted, started = None, False, time.monotonic()
+    # papermill limits only single cells, and handles no signal. So it gets a thread, and this one watches.
+    with ThreadPoolExecutor(1) as pool:
+        running = pool.submit(execution.run)
+        running.add_done_callback(lambda _: execution.began.set())
+        try:
+            execution.began.wait()
+            started = time.monotonic()
+            if not wait([running], timeout).done:
+                status, error = "timeout", execution.stop(f"the time limit of {timeout:g} s ran out")
+        except KeyboardInterrupt:
+            status, error, interrupted = "failed", execution.stop("the run was interrupted"), True
+    if error is None:
+        status, error = execution.outcome(running.exception())
+    return Ending(status, error, execution.notebook, time.monotonic() - started, interrupted)
+
+
+class _Execution:
+    def __init__(self, notebook: NotebookNode, parameters: Mapping[str, Any], kernel: Kernel) -> None:
+        from papermill.engines import NotebookExecutionManager
+        from papermill.parameterize import parameterize_notebook
+
+        logging.getLogger("papermill").setLevel(logging.CRITICAL)
+        self.notebook = parameterize_notebook(notebook, parameters, kernel_name="python3", language="python")
+        # NaN among the parameters would make the notebook invalid JSON, and the injected cell has them all.
+        self.notebook.metadata.papermill.parameters = {}
+        self.began = threading.Event()
+        self._kernel = kernel
+        self._manager = NotebookExecutionManager(self.notebook, progress_bar=False, autosave_cell_every=0)
+        self._cell = 0
+
+    def run(self) -> None:
+        from papermill.clientwrap import PapermillNotebookClient
+
+        client = PapermillNotebookClient(
+            self._manager,
+            km=self._kernel.manager,
+            log=logging.getLogger("papermill"),
+            startup_timeout=300,
+            iopub_timeout=60,
+            store_widget_state=False,
+            on_notebook_start=lambda notebook: self.began.set(),
+            on_cell_execute=self._entered,
+        )
+        self._manager.notebook_start()
+        try:
+            client.execute()
+        finally:
+            if client.kc is not None:
+                client.kc.stop_channels()
+
+    def stop(self, reason: str) -> str:
+        message = self._placed(reason)
+        self._kernel.kill()
+        return message
+
+    def outcome(self, raised: BaseException | None) -> tuple[Status, str | None]:
+        from nbclient.exceptions import DeadKernelError
+
+        for cell in self.notebook.cells:
+            if cell.metadata.papermill.status == self._manager.FAILED:
+                errors = [output for output in cell.outputs if output.output_type == "error"]
+                name, text = (errors[-1].ename, errors[-1].evalue) if errors else ("Error", "")
+                if name == "SystemExit":
+                    return (
+                        "failed",
+                        f"the notebook called sys.exit({text}) in {self._where()}, before its end",
+                    )
+                return "failed", text if name == "KitError" else f"{name} in {self._where()}: {text}"
+        if raised is None:
+            return "ok", None
+        if not self._cell and not isinstance(raised, DeadKernelError):
+            return "crashed", f"the kernel did not start: {self._kernel.last_words() or raised}"
+        return "crashed", self._placed(f"the kernel died ({self._kernel.cause_of_death()})")
+
+    def _entered(self, cell: NotebookNode, cell_index: int) -> None:
+        self._cell = cell_index + 1
+
+    def _where(self) -> str:
+        return f"cell {self._cell}" if self._cell else "the kernel's start"
+
+    def _placed(self, reason: str) -> str:
+        stack = self._kernel.stack() if self._cell else ""
+        return f"{reason} in {self._where()}" + (f", at:\n{stack}" if stack else "")

@@ -1,0 +1,109 @@
+"""One fresh kernel of this interpreter, for one run, and the end of everything that it starts."""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+from jupyter_client.kernelspec import KernelSpec, KernelSpecManager
+from jupyter_client.manager import KernelManager
+
+from kit.execute.publish import STAGE
+
+_LONGEST_SOCKET_PATH = 100
+_FRAME = re.compile(r'  File "(.*)", line \d+ in ')
+_CELL_FILE = re.compile(r"ipykernel_\d+/\d+\.py$")
+
+
+class _OneSpec(KernelSpecManager):
+    """An installed `python3` kernel may belong to another environment, so none is looked up."""
+
+    argv: list[str]
+
+    def get_kernel_spec(self, kernel_name: str) -> KernelSpec:
+        return KernelSpec(argv=self.argv, language="python", display_name="Python 3")
+
+
+class Kernel:
+    """Starts at once, in the background. `modules` are imported while it waits for its notebook."""
+
+    def __init__(self, *, cwd: Path, environment: Mapping[str, str], modules: Sequence[str] = ()) -> None:
+        self.folder = Path(tempfile.mkdtemp(prefix="reprokit-"))  # only its owner can enter it
+        self.stage = self.folder / "stage"
+        self.stage.mkdir()
+        self._stacks = self.folder / "stacks.txt"
+        self._log = self.folder / "log.txt"
+        specs = _OneSpec()
+        launcher = [sys.executable, "-P", "-m", "kit.execute.kernel_main"]
+        specs.argv = [*launcher, "{connection_file}", str(self._stacks), *modules]
+        socket = str(self.folder / "s")
+        by_file = len(os.fsencode(socket)) < _LONGEST_SOCKET_PATH
+        self.manager = KernelManager(
+            kernel_spec_manager=specs,
+            connection_file=str(self.folder / "kernel.json"),
+            transport="ipc" if by_file else "tcp",
+            ip=socket if by_file else "127.0.0.1",
+            client_class="jupyter_client.asynchronous.AsyncKernelClient",
+        )
+        # A profile of its own keeps the user's IPython start-up files out of the run.
+        own = {STAGE: str(self.stage), "IPYTHONDIR": str(self.folder / "ipython")}
+        with self._log.open("wb") as log:
+            self.manager.start_kernel(
+                cwd=str(cwd), env={**os.environ, **environment, **own}, stdout=log, stderr=subprocess.STDOUT
+            )
+        self._process: subprocess.Popen[bytes] = self.manager.provisioner.process  # type: ignore[union-attr]
+        self._born = psutil.Process(self._process.pid).create_time()
+
+    def cause_of_death(self) -> str:
+        code = self._process.poll()
+        if code is None or code >= 0:
+            return "it stopped answering" if code is None else f"exit status {code}"
+        name = signal.strsignal(-code) or f"signal {-code}"
+        return f"{name}, as when memory runs out" if code == -signal.SIGKILL else name
+
+    def last_words(self) -> str:
+        """The last line that the process wrote, for a kernel that never came up."""
+        return self._log.read_text(errors="replace").strip().rpartition("\n")[2]
+
+    def stack(self) -> str:
+        """Where the notebook's code is or, after a fatal signal, was. Innermost call last, with no values."""
+        if self._process.poll() is None:
+            self._process.send_signal(signal.SIGUSR1)
+            time.sleep(0.3)
+        dump = self._stacks.read_text(errors="replace") if self._stacks.exists() else ""
+        frames = [line for line in dump.strip().split("\n\n")[-1].splitlines() if _FRAME.match(line)]
+        if not frames:  # a fatal error's report ends with a list of modules
+            frames = [line for line in dump.splitlines() if _FRAME.match(line)]
+        in_cell = [at for at, line in enumerate(frames) if _CELL_FILE.search(line.split('"')[1])]
+        return "\n".join(reversed(frames[: in_cell[-1] + 1] if in_cell else frames))
+
+    def finish(self) -> None:
+        """Let the interpreter exit in its own time, so that it flushes files and runs exit hooks."""
+        self.manager.request_shutdown()
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(5)
+
+    def kill(self) -> None:
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(self._process.pid, signal.SIGKILL)
+        self._process.wait()
+
+    def close(self) -> None:
+        self.kill()
+        # A child may have left the kernel's process group, as a JVM does. It still has the kernel's stage.
+        for process in psutil.process_iter():
+            with suppress(psutil.Error):
+                if process.create_time() >= self._born and process.environ().get(STAGE) == str(self.stage):
+                    process.kill()
+        self.manager.cleanup_resources()
+        shutil.rmtree(self.folder, ignore_errors=True)

@@ -1,0 +1,110 @@
+"""Notebooks: the packaged ones, reading one, and what of an executed one may be stored."""
+
+from __future__ import annotations
+
+import json
+import re
+import shutil
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from kit import locations
+from kit.engines.parameters import scrubbed
+from kit.errors import KitError
+
+if TYPE_CHECKING:
+    from nbformat import NotebookNode
+
+KEEP_OUTPUT = "keep-output"
+_WITHHELD = f"[Output is not stored, as it could hold data. Tag the cell {KEEP_OUTPUT} to store it.]\n"
+
+
+def packaged(folder: str) -> Path:
+    """`notebooks` or `parameters`: inside the package in a wheel, and beside it in a checkout."""
+    package = Path(__file__).parent.parent
+    return package / folder if (package / folder).is_dir() else package.parent / folder
+
+
+def copy_packaged(destination: Path) -> dict[Path, str]:
+    """What became of each file: `copied`, `unchanged`, or `kept` where the user's own differs."""
+    done = {}
+    for folder in ("notebooks", "parameters"):
+        for source in sorted(packaged(folder).glob("[!.]*.*")):
+            target = destination / folder / source.name
+            try:
+                if target.exists() or target.is_symlink():
+                    same = target.is_file() and target.read_bytes() == source.read_bytes()
+                    done[target] = "unchanged" if same else "kept"
+                else:
+                    target.parent.mkdir(parents=True, exist_ok=True)
+                    shutil.copyfile(source, target)
+                    done[target] = "copied"
+            except OSError as error:
+                raise KitError(f"cannot write {target}: {error.strerror}") from None
+    return done
+
+
+def read_notebook(location: str) -> NotebookNode:
+    import nbformat
+
+    content = locations.read_bytes(location)
+    try:
+        notebook = nbformat.v4.upgrade(nbformat.convert(nbformat.reader.reads(content), 4))
+        notebook.metadata.papermill = {}
+        for cell in notebook.cells:
+            cell.metadata.setdefault("tags", [])
+            cell.metadata.papermill = {}
+    except Exception:
+        raise KitError(f"{locations.without_credentials(location)} is not a Jupyter notebook") from None
+    return notebook
+
+
+def check_reads(notebook: NotebookNode, location: str, keys: Iterable[str]) -> None:
+    """Runs that differ only in a parameter that nothing reads would agree, and prove nothing."""
+    code = [cell for cell in notebook.cells if cell.cell_type == "code"]
+    declared = "\n".join(cell.source for cell in code if "parameters" in cell.metadata.tags)
+    anywhere = "\n".join(cell.source for cell in code)
+    for key in keys:
+        # Without a parameters cell, papermill's values come first, and any assignment overrides them.
+        overridden = not declared and re.search(rf"^{key}\s*(:.*)?=(?!=)", anywhere, re.MULTILINE)
+        if overridden or not re.search(rf"\b{key}\b", anywhere):
+            raise KitError(
+                f"{locations.without_credentials(location)} would ignore {key}: "
+                "give it a default in a cell tagged `parameters`, and use it"
+            )
+
+
+def storable(notebook: NotebookNode) -> bytes:
+    """Without credentials, and without the output of the user's own cells, which may show their rows."""
+    import nbformat
+
+    notebook = nbformat.from_dict(scrubbed(notebook))
+    notebook.metadata.pop("widgets", None)
+    for cell in notebook.cells:
+        if (
+            cell.get("outputs")
+            and KEEP_OUTPUT not in cell.metadata.tags
+            and cell.source not in _packaged_code()
+        ):
+            kept = [output for output in cell.outputs if _harmless(output, cell.source)]
+            if len(kept) < len(cell.outputs):
+                kept.insert(
+                    0, nbformat.from_dict({"output_type": "stream", "name": "stderr", "text": _WITHHELD})
+                )
+            cell.outputs = kept
+    return nbformat.v4.writes(notebook).encode(errors="replace") + b"\n"
+
+
+def _harmless(output: Any, source: str) -> bool:
+    """An error, or printed text that stands in the cell's own source."""
+    if output.output_type == "stream":
+        return all(line in source for line in output.text.splitlines())
+    return output.output_type == "error"
+
+
+@cache
+def _packaged_code() -> set[str]:
+    files = packaged("notebooks").glob("train_*.ipynb")
+    return {"".join(cell["source"]) for file in files for cell in json.loads(file.read_bytes())["cells"]}
