@@ -29,7 +29,9 @@ def from_numpy(values: Array, *, negative_is_null: bool = False) -> pa.Array:
     values = np.ascontiguousarray(values)
     content = np.packbits(values, bitorder="little") if values.dtype == bool else values
     valid = pa.py_buffer(np.packbits(values >= 0, bitorder="little")) if negative_is_null else None
-    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [valid, pa.py_buffer(content)])
+    return pa.Array.from_buffers(
+        pa.from_numpy_dtype(values.dtype), len(values), [valid, pa.py_buffer(content)]
+    )
 
 
 def strings(words: Sequence[str]) -> pa.Array:

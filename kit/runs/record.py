@@ -53,7 +53,10 @@ class Training(Struct, kw_only=True):
     samples_rows: bool | None = None
     samples_columns: bool | None = None
     uses_seed: bool | None = None
+    samples_per_thread: bool | None = None  # each thread draws its own rows, so their number matters
     early_stopping: bool | None = None
+    # For each mechanism (bins, rows, candidates, start), the release that last changed it, where documented.
+    revisions: dict[str, str] = {}
     # Whatever decides how rows are dealt out to workers: nodes, chunks, partitions.
     cluster: dict[str, Any] = {}
 
@@ -80,6 +83,7 @@ class Record(Struct, kw_only=True):
     cell: dict[str, Any] = {}  # this run's values of the matrix axes
     repeat: int = 0
     engine: str | None = None
+    code: str | None = None  # a digest of the code of the user's own notebook, where one ran
     parameters: dict[str, Any] = {}  # as asked for, in the parameter file's keys
     # As the engine resolved them, flat, less what `training` holds and what is volatile (ids, paths).
     resolved: dict[str, Any] | None = None

@@ -55,18 +55,25 @@ def write_run(store: locations.Location, record: Record, files: Mapping[str, byt
     return Run(folder, decode_record(encoded, RECORD_FILE))
 
 
-def find_runs(location: locations.Location) -> list[Run]:
-    """The runs in a store, an experiment or a run's own folder, oldest first. Only records are read."""
+def find_run_folders(location: locations.Location) -> dict[str, str]:
+    """Each run's folder in a store, an experiment or a run, with its record's path on the file system."""
     with locations.reaching(location) as (system, path):
         system.invalidate_cache()
-        if not system.exists(path):
-            raise FileNotFoundError(path)
         root = system.info(path)["name"].rstrip("/")
         files = [file for file in system.find(path, maxdepth=3) if file.endswith(f"/{RECORD_FILE}")]
-        contents = system.cat_ranges(files, None, None, on_error="raise") if files else []
-    runs = []
-    for file, content in zip(files, contents, strict=True):
-        folder = locations.join(location, *file.removeprefix(root).split("/")[1:-1])
-        source = locations.without_credentials(locations.join(folder, RECORD_FILE))
-        runs.append(Run(folder, decode_record(content, source)))
+    return {locations.join(location, *file.removeprefix(root).split("/")[1:-1]): file for file in files}
+
+
+def find_runs(location: locations.Location) -> list[Run]:
+    """The runs in a store, an experiment or a run's own folder, oldest first. Only records are read."""
+    folders = find_run_folders(location)
+    with locations.reaching(location) as (system, _):
+        whole = [None] * len(folders)
+        contents = system.cat_ranges(list(folders.values()), whole, whole, on_error="raise")
+    runs = [
+        Run(
+            folder, decode_record(content, locations.without_credentials(locations.join(folder, RECORD_FILE)))
+        )
+        for folder, content in zip(folders, contents, strict=True)
+    ]
     return sorted(runs, key=lambda run: (run.record.created, run.record.id))

@@ -1,0 +1,52 @@
+"""`kit.compare`."""
+
+from __future__ import annotations
+
+import math
+import os
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from kit.api.comparison import Comparison
+from kit.api.sides import gather_sides
+from kit.diff.evidence import GivenRows
+from kit.diff.study import Study
+from kit.errors import KitError
+from kit.locations import Location
+from kit.numeric import DEFAULT_TOLERANCE
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+
+def compare(
+    *things: Any,
+    data: Any = None,
+    key: str | None = None,
+    tol: float = DEFAULT_TOLERANCE,
+    trace: bool = False,
+    where: Mapping[str, object] | None = None,
+    store: Location | None = None,
+    expect: int | None = None,
+) -> Comparison:
+    """Compare runs, experiments, model files, prediction files, live models, frames or arrays.
+
+    `data` gives rows to score and trace, and `key` the column that rows match by. `trace` finds the first
+    differing tree of the worst rows from the data that the runs remember. `where` selects among an
+    experiment's runs, and `expect` is how many there must be.
+    """
+    if not 0 <= tol < math.inf:
+        raise KitError(f"the tolerance must be a finite number from 0, not {tol}")
+    sides = gather_sides(things, key=key, where=where or {}, store=store, expect=expect)
+    given = None if data is None else GivenRows(_load(data), key)
+    return Comparison(Study(sides, tol=tol, given=given), trace=trace or given is not None)
+
+
+def _load(data: Any) -> pa.Table:
+    from kit.runs.sources import load_data
+    from kit.tables.read import as_table
+
+    table = load_data(os.fspath(data)) if isinstance(data, str | os.PathLike) else as_table(data)
+    if not len(table):
+        raise KitError("the data has zero rows, so there is nothing to score")
+    return table

@@ -1,0 +1,122 @@
+"""Line up the rows and columns of two tables of predictions."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from kit.errors import KitError
+from kit.numeric import Array
+from kit.tables.predictions import Predictions
+from kit.text import listed
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+
+class NoCommonGround(KitError):
+    """The tables share no row or no column."""
+
+
+@dataclass(frozen=True, eq=False)
+class Alignment:
+    rows: int  # on both sides; they are taken in A's order
+    index_a: Array | slice
+    index_b: Array | slice
+    by_key: bool
+    columns: list[tuple[str, str]]
+    columns_only_a: list[str]
+    columns_only_b: list[str]
+
+
+def align(a: Predictions, b: Predictions) -> Alignment:
+    for side, predictions in (("A", a), ("B", b)):
+        if not predictions.rows:
+            raise KitError(f"{side} has zero rows of predictions, so there is nothing to compare")
+    columns = _match_columns(a, b)
+    if not columns:
+        raise NoCommonGround(
+            f"no column is on both sides: A has {listed(_names(a))}; B has {listed(_names(b))}"
+        )
+    only_a = [name for name in _names(a) if name not in dict(columns)]
+    only_b = [name for name in _names(b) if name not in dict(columns).values()]
+    if a.keys is None or b.keys is None:
+        rows = min(a.rows, b.rows)
+        return Alignment(rows, slice(rows), slice(rows), False, columns, only_a, only_b)
+    return Alignment(*_match_keys(a.keys, b.keys, str(a.key_name)), True, columns, only_a, only_b)
+
+
+def as_text(column: pa.Array | Array) -> pa.Array:
+    import pyarrow as pa
+
+    from kit.arrow import from_numpy
+
+    return (from_numpy(column) if isinstance(column, np.ndarray) else column).cast(pa.large_string())
+
+
+def _match_keys(a: pa.Array, b: pa.Array, name: str) -> tuple[int, Array | slice, Array | slice]:
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    from kit.arrow import to_numpy
+
+    if a.type != b.type or pa.types.is_dictionary(a.type):
+        a, b = as_text(a), as_text(b)
+    _require_unique(a, f"the key {name!r} of A")
+    if a.equals(b):
+        return len(a), slice(None), slice(None)
+    _require_unique(b, f"the key {name!r} of B")
+    partner = pc.index_in(a, value_set=b)
+    if partner.null_count == len(a):
+        raise NoCommonGround(f"no value of the key {name!r} is on both sides")
+    index_b = to_numpy(partner.drop_null())
+    return len(index_b), np.flatnonzero(to_numpy(partner.is_valid())), index_b
+
+
+def _require_unique(keys: pa.Array, what: str) -> None:
+    from kit.arrow import to_numpy
+
+    empty = np.flatnonzero(to_numpy(keys.is_null(nan_is_null=True)))
+    if len(empty):
+        raise KitError(f"{what} is empty in row {empty[0]}, so rows cannot be matched by it")
+    codes = to_numpy(keys.dictionary_encode().indices)
+    # Codes are handed out in order of appearance, so they count the rows until the first duplicate.
+    repeats = np.flatnonzero(codes != np.arange(len(codes)))
+    if len(repeats):
+        raise KitError(f"{what} has duplicates, first in rows {codes[repeats[0]]} and {repeats[0]}")
+
+
+def _names(predictions: Predictions) -> list[str]:
+    return [*predictions.texts, *predictions.numbers]
+
+
+def _match_columns(a: Predictions, b: Predictions) -> list[tuple[str, str]]:
+    if not (a.named and b.named):
+        return _match_by_position(a, b)
+    pairs = {name: name for name in _names(a) if name in b.numbers or name in b.texts}
+    for name in _names(a):
+        free = [other for other in _names(b) if other not in pairs.values()] if name not in pairs else []
+        alike = [other for other in free if _same_meaning(name, other) or (name, other) == (a.label, b.label)]
+        if len(alike) == 1:
+            pairs[name] = alike[0]
+    return [(name, pairs[name]) for name in _names(a) if name in pairs]
+
+
+def _same_meaning(a: str, b: str) -> bool:
+    """The kit's `p_X` is H2O's `X` or `pX`. Letter case counts only within a class's label."""
+    for ours, theirs in ((a, b), (b, a)):
+        if ours.startswith("p_"):
+            return theirs in (ours[2:], f"p{ours[2:]}", f"P{ours[1:]}")
+    return a.casefold() == b.casefold() or {a.casefold(), b.casefold()} == {"predict", "prediction"}
+
+
+def _match_by_position(a: Predictions, b: Predictions) -> list[tuple[str, str]]:
+    if len(_names(a)) == len(_names(b)):
+        return list(zip(_names(a), _names(b), strict=True))
+    scores_a, scores_b = ([name for name in side.numbers if name != side.label] for side in (a, b))
+    if {len(scores_a), len(scores_b)} == {1, 2} and (a.label or b.label):
+        # A lone probability is that of the second class.
+        return [(scores_a[-1], scores_b[-1])]
+    return list(zip(scores_a, scores_b, strict=False))

@@ -1,0 +1,172 @@
+"""Which predictions stand as evidence for a pair, and which rows of data lie behind them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from kit.diff.alignment import NoCommonGround
+from kit.diff.rows import RowDiff
+from kit.diff.side import Side
+from kit.diff.trees import TreeDiff
+from kit.diff.verdict import VERDICTS
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from kit.diff.trace import Tracer
+    from kit.runs.record import Fingerprint
+    from kit.tables.predictions import Predictions
+    from kit.trees.forest import Forest
+
+
+@dataclass(eq=False)
+class GivenRows:
+    """The data that the user named, with its keys if rows match by one."""
+
+    table: pa.Table
+    key: str | None = None
+
+    def keyed(self, predictions: Predictions) -> Predictions:
+        if self.key is None:
+            return predictions
+        from kit.tables.read import find_column
+
+        name = find_column(self.table, self.key)
+        return replace(predictions, keys=self.table[name].combine_chunks(), key_name=name)
+
+
+def same_rows(a: Fingerprint | None, b: Fingerprint | None) -> bool:
+    """Whether two runs scored the same feature values in the same order."""
+    if a is None or b is None or a.rows != b.rows:
+        return False
+    ordered_a, ordered_b = (
+        {name: column.ordered for name, column in side.columns.items()} for side in (a, b)
+    )
+    return ordered_a == ordered_b or list(ordered_a.values()) == list(ordered_b.values())
+
+
+class Evidence:
+    """`rows` is the diff that the verdict rests on, and `stored` the diff of the sides' own predictions."""
+
+    def __init__(self, a: Side, b: Side, trees: TreeDiff | None, given: GivenRows | None, tol: float) -> None:
+        self.a, self.b, self._trees, self._given, self._tol = a, b, trees, given, tol
+        self.unchecked: list[str] = []
+        self.notes: list[str] = []
+        self.rows = self.stored = self._compare_stored()
+        if given is not None and not (self.stored and all(map(self._holds_given_rows, (a, b)))):
+            self._score(given)
+        if self.rows:
+            self.rows.first_trees = lambda at: self.tracer.first_trees(at) if self.tracer else None
+
+    def _compare_stored(self) -> RowDiff | None:
+        a, b = self.a.predictions, self.b.predictions
+        if a is None or b is None:
+            lacking = "neither side holds" if a is b else f"{'A' if a is None else 'B'} holds no"
+            self.unchecked.append(f"rows: {lacking} predictions; give --data to score some rows")
+            return None
+        other_rows = self.a.run and self.b.run and not same_rows(self.a.scored, self.b.scored)
+        if other_rows and (a.keys is None or b.keys is None):
+            self.unchecked.append(
+                "rows: the runs did not score the same feature values in the same order; "
+                "give them an `id` column, or give --data"
+            )
+            return None
+        try:
+            return RowDiff(a, b, tol=self._tol)
+        except NoCommonGround:
+            if self._trees is None:
+                raise
+            self.unchecked.append("rows: the stored predictions share no id, or no column; give --data")
+            return None
+
+    def _holds_given_rows(self, side: Side) -> bool:
+        if side.forest is None:
+            return True
+        from kit.runs.sources import matches
+
+        return bool(
+            self._given and side.scored and side.predictions and matches(self._given.table, side.scored)
+        )
+
+    def _score(self, given: GivenRows) -> None:
+        """The kit scores every side that has trees, so that both meet the same rounding."""
+        if self._trees:
+            a, b = map(given.keyed, self._given_tracer.predictions())
+        else:
+            a, b = (self._predict(side, given) for side in (self.a, self.b))
+        scored = RowDiff(a, b, tol=self._tol)
+        self.unchecked.clear()
+        if self.stored and VERDICTS.index(self.stored.verdict) > VERDICTS.index(scored.verdict):
+            self.notes.append(
+                f"On the given data, scored by the kit, the rows are {scored.verdict}. "
+                "The runs' stored predictions are further apart, so those are shown."
+            )
+            return
+        self.rows = scored
+        self.notes.append("The kit scored the given rows itself, from the trees.")
+
+    def _predict(self, side: Side, given: GivenRows) -> Predictions:
+        if side.predictions is not None and self._holds_given_rows(side):
+            return side.predictions
+        from kit.trees.score import predict
+
+        assert side.forest is not None
+        return given.keyed(predict(side.forest, given.table))
+
+    @cached_property
+    def _given_tracer(self) -> Tracer:
+        assert self._given is not None
+        return self._new_tracer(self._given.table, self._given.table)
+
+    def _new_tracer(self, table_a: pa.Table, table_b: pa.Table) -> Tracer:
+        from kit.diff.trace import Tracer
+
+        assert self._trees is not None
+        a, b = self._trees.a, self._trees.b
+        return Tracer(
+            _labelled_like(a, b), _labelled_like(b, a), table_a, table_b, self._trees.kind_by_tree > 0
+        )
+
+    @cached_property
+    def tables(self) -> tuple[pa.Table, pa.Table] | None:
+        """Each side's data, row for row with `rows`. Loaded on first use; None where it cannot be had."""
+        if self.rows is None:
+            return None
+        if self._given and self.rows is not self.stored:
+            return self._given.table, self._given.table
+        from kit.arrow import from_numpy
+
+        alike = self.a.scored and self.b.scored and self.a.scored.columns == self.b.scored.columns
+        table_a = self._scored_rows(self.a)
+        table_b = table_a if alike and table_a is not None else self._scored_rows(self.b)
+        table_a = table_b if alike else table_a
+        if table_a is None or table_b is None:
+            return None
+        index_a, index_b = self.rows.alignment.index_a, self.rows.alignment.index_b
+        if isinstance(index_a, slice) or isinstance(index_b, slice):
+            return table_a, table_b
+        return table_a.take(from_numpy(index_a)), table_b.take(from_numpy(index_b))
+
+    def _scored_rows(self, side: Side) -> pa.Table | None:
+        from kit.runs.sources import scored_rows
+
+        if side.record is None:
+            return None
+        return self._given.table if self._given and self._holds_given_rows(side) else scored_rows(side.record)
+
+    @cached_property
+    def tracer(self) -> Tracer | None:
+        if self._trees is None or self.tables is None:
+            return None
+        return self._given_tracer if self.rows is not self.stored else self._new_tracer(*self.tables)
+
+
+def _labelled_like(forest: Forest, other: Forest) -> Forest:
+    """A model file that holds no class labels borrows the other side's, so that their columns line up."""
+    if forest.spec.classes or not other.spec.classes or forest.spec.outputs != other.spec.outputs:
+        return forest
+    return replace(forest, spec=msgspec.structs.replace(forest.spec, classes=other.spec.classes))

@@ -1,0 +1,136 @@
+"""The things about a run that can change its result. Host names, times and paths are not among them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from kit.diff.facts import NOT_SET, facts_of
+from kit.diff.side import Side
+from kit.runs.record import Fingerprint, Record
+from kit.text import shortened
+
+CauseName = Literal[
+    "data", "row-order", "column-order", "parameters", "seed", "version", "build", "device", "threads",
+    "cluster", "early-stopping", "scoring", "nondeterministic", "unknown",
+]  # fmt: skip
+
+# By the start of an environment key. The machine's own make counts with the build: neither is a setting.
+_ENVIRONMENT: dict[str, CauseName] = {
+    "packages.": "version",
+    "build.": "build",
+    "cpu.model": "build",
+    "cpu.architecture": "build",
+    "cpu.features": "build",
+    "os.name": "build",
+    "os.libc": "build",
+    "java.version": "build",
+    "gpu.name": "device",
+    "gpu.driver": "device",
+}
+
+
+@dataclass(frozen=True)
+class Factor:
+    cause: CauseName
+    name: str
+    a: Any
+    b: Any
+
+    def __str__(self) -> str:
+        if self.cause in ("data", "row-order", "column-order", "scoring") or self.name == "code":
+            return f"the {self.name} differs" if not self.name.endswith("s") else f"the {self.name} differ"
+        return f"{self.name} is {shown(self.a)} in A and {shown(self.b)} in B"
+
+
+def shown(value: Any) -> str:
+    text = str(value)
+    return "(a path)" if "/" in text or "\\" in text else shortened(text, 40)
+
+
+def traits(side: Side) -> dict[tuple[CauseName, str], Any]:
+    """Each factor's value for one side; None where it is unknown."""
+    if side.record:
+        return _of_record(side.record)
+    if side.forest is None:
+        return {}
+    spec = side.forest.spec
+    names = [feature.name for feature in spec.features]
+    return {
+        ("parameters", "engine"): spec.engine,
+        ("version", spec.engine): spec.about.get("version"),
+        ("data", "training columns"): None if None in names else sorted(map(str, names)),
+        ("column-order", "column order"): None if None in names else names,
+    }
+
+
+def _of_record(record: Record) -> dict[tuple[CauseName, str], Any]:
+    training, facts = record.training, facts_of(record)
+    found: dict[tuple[CauseName, str], Any] = {("parameters", "engine"): record.engine}
+    if train := record.data.get("train"):
+        found |= _of_training_data(train.fingerprint)
+    if valid := record.data.get("valid"):
+        found["data", "validation rows"] = valid.fingerprint.row_set
+    if score := record.data.get("score"):
+        found["scoring", "form of the scored rows"] = score.form
+    found |= {("parameters", name): value for name, value in (facts["resolved"] or {}).items()}
+    found["seed", "seed"] = training.seed
+    found["device", "device"] = training.device
+    found["threads", "threads"] = training.threads
+    found |= {("cluster", name): value for name, value in training.cluster.items()}
+    found["version", "code"] = record.code
+    for key, value in record.environment.items():
+        cause = next((cause for start, cause in _ENVIRONMENT.items() if key.startswith(start)), None)
+        gpu_only = cause == "device" or key in ("build.cuda", "build.nccl")
+        if cause and not (gpu_only and training.device == "cpu"):
+            found[cause, key.removeprefix("packages.")] = value
+    return found
+
+
+def _of_training_data(rows: Fingerprint) -> dict[tuple[CauseName, str], Any]:
+    ordered = [column.ordered for column in rows.columns.values()]
+    return {
+        ("data", "training rows"): rows.row_set,
+        ("row-order", "row order"): sorted(ordered),
+        ("column-order", "column order"): [column.values for column in rows.columns.values()],
+    }
+
+
+def differing_factors(a: Side, b: Side) -> list[Factor]:
+    """The factors known to differ."""
+    of_a, of_b = traits(a), traits(b)
+    versions_differ = any(key[0] == "version" and of_a.get(key) != of_b.get(key) for key in of_a | of_b)
+    both_resolved = all(side.record and side.record.resolved for side in (a, b))
+    factors = []
+    for key in of_a | of_b:
+        # A setting that only one release has is part of the release.
+        absent = NOT_SET if key[0] == "parameters" and both_resolved and not versions_differ else None
+        value_a, value_b = of_a.get(key, absent), of_b.get(key, absent)
+        if None not in (value_a, value_b) and value_a != value_b:
+            factors.append(Factor(*key, value_a, value_b))
+    return _without_echoes(factors, a, b)
+
+
+def _without_echoes(factors: list[Factor], a: Side, b: Side) -> list[Factor]:
+    """Other values change the digests of order too, and moving unnamed columns looks like other values."""
+    names = {factor.name for factor in factors}
+    orders = next((factor for factor in factors if factor.name == "column order"), None)
+    dropped: set[str] = set()
+    if bool(a.record) != bool(b.record):
+        dropped = {"column order"}  # a record and a bare model describe it in other terms
+    elif "training rows" in names and "row order" not in names and orders:
+        dropped = {"training rows", "validation rows"}
+    elif names & {"training rows", "training columns"}:
+        dropped = {"row order", "column order"}
+    return [factor for factor in factors if factor.name not in dropped]
+
+
+def unknown_factors(a: Side, b: Side) -> list[CauseName]:
+    """The causes that the two sides do not say enough to rule out."""
+    unknown: list[CauseName] = []
+    for record in (a.record, b.record):
+        if not (record and "train" in record.data):
+            unknown += ["data", "row-order", "column-order"]
+        if not (record and record.resolved):
+            unknown += ["parameters", "seed", "version", "build", "device", "threads"]
+    return list(dict.fromkeys(unknown))

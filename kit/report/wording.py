@@ -1,0 +1,188 @@
+"""The sentences that every view shares."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from kit.diff.metrics import Metric, Spread
+from kit.diff.nodes import Kind
+from kit.diff.pair import MovingSplit, Pair
+from kit.diff.rows import RowDiff
+from kit.diff.side import Side
+from kit.diff.study import Study
+from kit.diff.trees import Difference, TreeDiff
+from kit.report.privacy import HIDDEN, Privacy
+from kit.text import count, listed
+from kit.trees.forest import LEAF, Forest, Missing
+
+
+def sentence(study: Study, privacy: Privacy) -> str:
+    """The verdict, what it rests on, and the machines and devices that it covers."""
+    if len(study.sides) == 2:
+        return pair_sentence(study.lead_pair, privacy)
+    things = count(len(study.sides), "run" if all(side.run for side in study.sides) else "input")
+    sizes = listed((len(group) for group in study.groups), most=8)
+    finding = f"{things} fall into {len(study.groups)} groups, of {sizes}"
+    if len(study.groups) == 1:
+        finding = f"all {things} agree" + (
+            ", but not all their rows could be compared" if study.partial else ""
+        )
+    elif len(study.groups) == len(study.sides):
+        finding = f"no two of the {things} are identical"
+    return f"{study.verdict.capitalize()}: {finding}{_coverage(study.sides, privacy)}."
+
+
+def pair_sentence(pair: Pair, privacy: Privacy) -> str:
+    findings = []
+    if pair.trees:
+        unproven = pair.trees.equal and pair.trees.verdict != "identical"
+        findings.append(
+            _tree_finding(pair.trees) + (" only as far as the engine shows them" if unproven else "")
+        )
+    if pair.rows:
+        findings.append(_row_finding(pair.rows))
+    elif pair.partial:
+        findings.append("the rows could not be compared")
+    within = f", within the tolerance of {pair.tol:g}" if pair.verdict == "close" else ""
+    coverage = _coverage([pair.a, pair.b], privacy)
+    return f"{pair.verdict.capitalize()}: {' and '.join(findings)}{within}{coverage}."
+
+
+def _tree_finding(trees: TreeDiff) -> str:
+    if trees.equal:
+        return (
+            f"all {count(trees.compared, 'tree')} are equal"
+            if trees.compared != 1
+            else "the one tree is equal"
+        )
+    parts = []
+    if trees.differing:
+        parts.append(f"{trees.differing:,} of {count(trees.compared, 'tree')} {_differ(trees.differing)}")
+    if extra := trees.only_a or trees.only_b:
+        parts.append(f"{'A' if trees.only_a else 'B'} has {count(extra, 'more tree')}")
+    if trees.model:
+        parts.append(f"the models differ in {listed(trees.model)}")
+    return ", ".join(parts)
+
+
+def _row_finding(rows: RowDiff) -> str:
+    finding = f"{rows.differing:,} of {count(rows.compared, 'row')} {_differ(rows.differing)}"
+    if not rows.differing:
+        finding = (
+            f"all {count(rows.compared, 'row')} are equal" if rows.compared > 1 else "the one row is equal"
+        )
+    lined = rows.alignment
+    extras = {"row": rows.only_a + rows.only_b, "column": len(lined.columns_only_a + lined.columns_only_b)}
+    if one_sided := [count(number, noun) for noun, number in extras.items() if number]:
+        finding += f", with {listed(one_sided)} on one side only"
+    return finding
+
+
+def _differ(number: int) -> str:
+    return "differs" if number == 1 else "differ"
+
+
+def _coverage(sides: Sequence[Side], privacy: Privacy) -> str:
+    devices: dict[str, dict[str, None]] = {}
+    for side in sides:
+        if side.record:
+            device = side.record.training.device or "unknown device"
+            gpu = side.record.environment.get("gpu.name") if device.startswith("cuda") else None
+            on_host = devices.setdefault(privacy.host(side) or "an unknown machine", {})
+            on_host[f"{device}, {gpu}" if gpu else device] = None
+    places = [f"{host} ({' and '.join(used)})" for host, used in devices.items()]
+    if places and not all(side.record for side in sides):
+        places.append("an unknown machine")
+    return f", on {listed(places, most=8)}" if places else ""
+
+
+def number(value: float | None, *, digits: int = 3) -> str:
+    if value is None:
+        return "unknown"
+    return f"{value:,.0f}" if 1000 <= abs(value) < 1e9 and digits <= 3 else f"{value:.{digits}g}"
+
+
+def exact(value: float, forest: Forest) -> str:
+    """The shortest text that tells a threshold or a leaf from its neighbours."""
+    return str(np.dtype(forest.spec.arithmetic.stored).type(value)).removesuffix(".0")
+
+
+def fact_text(value: Any) -> str:
+    if isinstance(value, list):
+        return ", ".join(map(str, value))
+    return "unknown" if value is None else str(value)
+
+
+def place(difference: Difference, privacy: Privacy, *, outputs: int) -> str:
+    label = f", class {privacy.label(difference.label)}" if outputs > 1 else ""
+    node = f"node {difference.path}" if difference.path else "the root"
+    where = f"tree {difference.tree} (round {difference.round}{label})"
+    return where if difference.kind in (Kind.ABSENT, Kind.WEIGHT) else f"{where}, {node}"
+
+
+def moving_split(split: MovingSplit | None) -> str:
+    if split is None:
+        return "No differing split moves any of these rows"
+    node = f"node {split.path}" if split.path else "the root"
+    return f"First split that moves rows: tree {split.tree}, {node} ({count(split.moved, 'row')})"
+
+
+def node_text(forest: Forest, node: int, privacy: Privacy, *, most_levels: int = 8) -> str:
+    """A leaf's value, or the test that sends a row to the left."""
+    nodes = forest.nodes
+    if node < 0:
+        return "no such tree"
+    if nodes.feature[node] == LEAF:
+        # A leaf of a small model is a row's prediction.
+        values = [exact(value, forest) for value in nodes.leaf[node]]
+        return f"leaf {privacy.secret(listed(values, most=most_levels))}"
+    name = forest.spec.feature_name(nodes.feature[node])
+    if nodes.categorical[node]:
+        levels = forest.level_names(node)
+        shown = [*levels[:most_levels], f"+{len(levels) - most_levels:,} more"][
+            : min(len(levels), most_levels + 1)
+        ]
+        inside = f"{count(len(levels), 'level')} {HIDDEN}" if privacy.redact else ", ".join(shown)
+        return f"{name} {'not in' if nodes.unseen_left[node] else 'in'} {{{inside}}}"
+    if math.isnan(nodes.threshold[node]):
+        return f"{name} is present"
+    sign = "<=" if forest.spec.arithmetic.ties_go_left else "<"
+    return f"{name} {sign} {privacy.secret(exact(nodes.threshold[node], forest))}"
+
+
+def missing_text(forest: Forest, node: int) -> str:
+    what = {
+        Missing.NAN: "missing goes",
+        Missing.NAN_AND_ZERO: "missing and zero go",
+        Missing.AS_ZERO: "missing, as 0, goes",
+    }
+    side = "left" if forest.nodes.missing_left[node] else "right"
+    return f"{what[Missing(forest.nodes.missing_type[node])]} {side}"
+
+
+def both_values(trees: TreeDiff, difference: Difference, privacy: Privacy) -> tuple[str, str]:
+    """What each side has where they differ."""
+
+    def text(forest: Forest, node: int) -> str:
+        if difference.kind == Kind.ABSENT:
+            return "has this tree" if node >= 0 else "ends before it"
+        if difference.kind == Kind.WEIGHT:
+            return f"weight {exact(forest.trees.weight[difference.tree], forest)}"
+        described = node_text(forest, node, privacy)
+        return f"{described}; {missing_text(forest, node)}" if difference.kind == Kind.MISSING else described
+
+    return text(trees.a, difference.node_a), text(trees.b, difference.node_b)
+
+
+def metric_text(metric: Metric, spread: Spread | None) -> str:
+    if metric.change == 0:
+        text = f"{number(metric.a, digits=6)} on both"
+    else:
+        change = "" if metric.change is None else f" ({metric.change:+.3g})"
+        text = f"{number(metric.a, digits=6)} in A, {number(metric.b, digits=6)} in B{change}"
+    text += "" if metric.same_rows else ", on different rows"
+    return text + (f"; {spread.seeds} seeds span {number(spread.highest - spread.lowest)}" if spread else "")
