@@ -1,0 +1,1 @@
+"""Each speed claim beside its baseline, measured in one run: `make bench`."""
