@@ -1,0 +1,218 @@
+"""From a table of data to the numbers that a model's splits see."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from kit.arrow import to_numpy
+from kit.errors import KitError
+from kit.numeric import Array
+from kit.trees.response import check_scorable
+from kit.trees.spec import Spec
+
+UNSEEN = -1.0  # the code of a level that the model never saw
+
+# LightGBM reads tiny inputs as zero, and truncates a code before it looks at the sign.
+_ZERO_UP_TO = {"lightgbm": float(np.float32(1e-35))}
+_CODES_ABOVE = {"lightgbm": -1.0}
+
+_SPELLINGS: tuple[Callable[[str], str], ...] = (
+    lambda name: name,
+    lambda name: name.replace(" ", "_"),
+    lambda name: name.strip().replace(" ", "_").casefold(),
+)
+
+Rows = slice | Array
+
+
+def encode(spec: Spec, table: pa.Table) -> Array:
+    """Rows x features, in the model's order and input precision, with NaN for missing values."""
+    return Encoder(spec, table).matrix(slice(None)).T
+
+
+@dataclass(frozen=True, eq=False)
+class _Source:
+    values: Array
+    codes: Array | None = None  # if given, `values` are positions in this
+
+
+class Encoder:
+    """Matches a table's columns and levels to a model's once, then encodes any of its rows."""
+
+    def __init__(self, spec: Spec, table: pa.Table) -> None:
+        check_scorable(spec)
+        self.spec = spec
+        self.rows: int = table.num_rows
+        names = table.column_names
+        bare = names == [str(index) for index in range(len(names))]  # an array, not a frame
+        offset = spec.extras.get("offset")
+        self._offset = None
+        if offset is not None:
+            (position,) = _by_name([offset], names, "offset column")
+            self._offset = _numbers(table.column(position), offset)
+        self._sources = [
+            _source(spec, index, table.column(position), names[position], bare)
+            for index, position in enumerate(_positions(spec, names, bare))
+        ]
+
+    def matrix(self, rows: Rows) -> Array:
+        """Features x rows."""
+        count = len(range(self.rows)[rows]) if isinstance(rows, slice) else len(rows)
+        matrix = np.empty((len(self._sources), count), self.spec.arithmetic.inputs)
+        for index, source in enumerate(self._sources):
+            values = source.values[rows]
+            with np.errstate(over="ignore"):
+                matrix[index] = values if source.codes is None else source.codes[values]
+            self._apply_rules(index, matrix[index])
+        return matrix
+
+    def offset(self, rows: Rows) -> Array | None:
+        return None if self._offset is None else self._offset[rows].astype(self.spec.arithmetic.sums)
+
+    def _apply_rules(self, index: int, values: Array) -> None:
+        spec = self.spec
+        if spec.missing_value is not None and not np.isnan(spec.missing_value):
+            values[values == values.dtype.type(spec.missing_value)] = np.nan
+        if spec.engine in _ZERO_UP_TO:
+            values[np.abs(values) <= _ZERO_UP_TO[spec.engine]] = 0
+        if spec.features[index].categorical:
+            negative = values <= _CODES_ABOVE[spec.engine] if spec.engine in _CODES_ABOVE else values < 0
+            np.trunc(values, out=values)
+            values[negative] = UNSEEN
+
+
+def _positions(spec: Spec, columns: list[str], bare: bool) -> list[int]:
+    names = [feature.name for feature in spec.features if feature.name is not None]
+    named = len(names) == len(spec.features)
+    if named and not (bare and spec.positional and not set(names) <= set(columns)):
+        return _by_name(names, columns, "feature")
+    if len(columns) != len(spec.features):
+        raise KitError(
+            f"The {'data' if named else 'model'} has no feature names, so columns are taken by position, "
+            f"but the model has {len(spec.features)} features and the data {len(columns)} columns. "
+            "Give exactly the model's features, in the order used for training, without target or id."
+        )
+    return list(range(len(columns)))
+
+
+def _by_name(names: list[str], columns: list[str], role: str) -> list[int]:
+    """Exact names first. Another spelling counts only where one name and one column have it."""
+    found: dict[int, int] = {}
+    for spelling in _SPELLINGS:
+        taken = set(found.values())
+        offered = _grouped((spelling(name), at) for at, name in enumerate(columns) if at not in taken)
+        wanted = _grouped((spelling(name), at) for at, name in enumerate(names) if at not in found)
+        for key in (key for key in wanted if key in offered):
+            if len(offered[key]) > 1 or len(wanted[key]) > 1:
+                raise KitError(
+                    f"It is unclear which of the columns {_listed([columns[at] for at in offered[key]])} is "
+                    f"the model's {role} {_listed([names[at] for at in wanted[key]])}. "
+                    "Give each column once, under the model's name for it."
+                )
+            found[wanted[key][0]] = offered[key][0]
+    if len(found) < len(names):
+        absent = [name for at, name in enumerate(names) if at not in found]
+        raise KitError(
+            f"The data lacks the model's {role}{'s' * (len(absent) > 1)} {_listed(absent)}. "
+            f"Its columns are {_listed(columns)}. Add or rename them."
+        )
+    return [found[at] for at in range(len(names))]
+
+
+def _source(spec: Spec, index: int, column: pa.ChunkedArray, name: str, bare: bool) -> _Source:
+    feature = spec.features[index]
+    is_dictionary = pa.types.is_dictionary(column.type)
+    if feature.levels is None:
+        if feature.categorical and is_dictionary:  # the engine would take the frame's own codes
+            return _Source(to_numpy(column.combine_chunks().indices))
+        advice = "The model holds no names for its levels: give the codes that it was trained on."
+        return _Source(_numbers(column, name, advice=advice if feature.categorical else None))
+    if _is_number(column.type) and column.null_count < len(column):
+        nameable = any(_as_number(level) is not None for level in feature.levels)
+        if spec.positional and (bare or not nameable):  # in an array, the engine too takes numbers as codes
+            return _Source(_numbers(column, name))
+        if not nameable and not np.isnan(_numbers(column, name)).all():
+            raise KitError(
+                f"The column {name!r} holds numbers, but the model's levels are "
+                f"{_listed(feature.levels)}. Give the levels by name."
+            )
+    if pa.types.is_null(column.type):
+        return _Source(_numbers(column, name))
+    if pa.types.is_nested(column.type):
+        raise KitError(f"The column {name!r} holds {column.type}, but the model needs one level per row.")
+    encoded = (column if is_dictionary else column.dictionary_encode()).combine_chunks()
+    unseen = UNSEEN if feature.categorical else np.nan
+    codes = _codes(feature.levels, encoded.dictionary, unseen, name)
+    positions = np.nan_to_num(to_numpy(encoded.indices), nan=len(codes)).astype(np.int32)
+    return _Source(positions, np.array([*codes, np.nan]))
+
+
+def _codes(levels: tuple[str, ...], values: pa.Array, unseen: float, name: str) -> list[float]:
+    """The model's code for each distinct value. Numbers and booleans match a level by what it says."""
+    by_text = {level: code for code, level in enumerate(levels)}
+    by_number = _grouped((_as_number(level), code) for code, level in enumerate(levels))
+
+    def code(value: object) -> float:
+        if value is None or value != value:
+            return np.nan
+        if not _is_number(values.type):
+            return by_text.get(
+                value.decode(errors="replace") if isinstance(value, bytes) else str(value), unseen
+            )
+        matches = by_number.get(value) or by_number.get(_as_number(str(value)))
+        if not matches and pa.types.is_float32(values.type):
+            matches = by_number.get(float(str(np.float32(str(value)))))
+        if matches and len(matches) > 1:
+            raise KitError(
+                f"The value {value} in the column {name!r} could be any of the model's levels "
+                f"{_listed([levels[match] for match in matches])}. Give the column as text, as Parquet can."
+            )
+        return matches[0] if matches else unseen
+
+    return [code(value) for value in values.to_pylist()]
+
+
+def _as_number(text: str) -> float | None:
+    for parse in (int, float):  # whole numbers stay exact beyond 2**53
+        try:
+            return parse(text)
+        except ValueError:
+            continue
+    return {"true": 1, "false": 0}.get(text.lower())
+
+
+def _is_number(kind: pa.DataType) -> bool:
+    tests = pa.types.is_integer, pa.types.is_floating, pa.types.is_boolean, pa.types.is_decimal
+    return any(test(kind) for test in tests)
+
+
+def _numbers(column: pa.ChunkedArray, name: str, *, advice: str | None = None) -> Array:
+    if column.null_count == len(column):
+        return np.full(len(column), np.nan)
+    kind = column.type.value_type if pa.types.is_dictionary(column.type) else column.type
+    if not _is_number(kind):
+        held = "text" if pa.types.is_string(kind) or pa.types.is_large_string(kind) else str(kind)
+        raise KitError(
+            f"The column {name!r} holds {held}, but the model needs numbers there. "
+            + (advice or "Convert it as you did for training.")
+        )
+    if pa.types.is_decimal(kind):  # through text, since Arrow's direct cast can be a step off
+        return to_numpy(column.cast(pa.string()).cast(pa.float64()))
+    return to_numpy(column if kind == column.type else column.cast(kind))
+
+
+def _grouped(pairs: Iterable[tuple[Hashable, int]]) -> dict[Hashable, list[int]]:
+    groups = defaultdict(list)
+    for key, member in pairs:
+        if key is not None:
+            groups[key].append(member)
+    return dict(groups)
+
+
+def _listed(names: list[str] | tuple[str, ...]) -> str:
+    return ", ".join(map(repr, names[:5])) + (f" and {len(names) - 5} more" if len(names) > 5 else "")

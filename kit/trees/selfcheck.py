@@ -1,0 +1,72 @@
+"""Hold the kit's reader and scorer against an engine's own predictions."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+from msgspec.structs import replace
+
+from kit.arrow import from_numpy
+from kit.errors import KitError
+from kit.numeric import Array, absolute_gap, magnitude
+from kit.tables.predictions import Predictions
+from kit.trees.forest import Forest
+from kit.trees.score import predict
+from kit.trees.walk import NUMPY_STEPS, depths
+
+MOST_ROWS = 300
+FEWEST_ROWS = 16
+ULPS = 8  # libraries round exp differently, and softmax adds several of them up
+
+
+@dataclass(frozen=True)
+class Checked:
+    rows: int
+    mismatches: int  # rows
+    max_abs: float | None  # None where the gap is not a finite number
+
+
+def check_scorer(forest: Forest, table: pa.Table, predictions: Predictions) -> Checked:
+    """Score rows spread evenly over the table: as many as take a moment without loading Numba."""
+    if predictions.rows != table.num_rows:
+        raise KitError(f"There are {predictions.rows:,} predictions for {table.num_rows:,} rows of data.")
+    affordable = NUMPY_STEPS // max(1, int(depths(forest).sum()))
+    count = min(table.num_rows, MOST_ROWS, max(FEWEST_ROWS, affordable))
+    rows = np.linspace(0, table.num_rows - 1, count).round().astype(np.int64)
+    sample = table.take(from_numpy(rows))
+    checked = _compare(forest, sample, predictions, rows)
+    spec = forest.spec
+    if checked.mismatches and spec.arithmetic.intercept_first and spec.outputs == 1:
+        # A GPU sums the trees of a single output before it adds the intercept.
+        spec = replace(spec, arithmetic=replace(spec.arithmetic, intercept_first=False))
+        other = _compare(Forest(spec, forest.trees, forest.nodes), sample, predictions, rows)
+        return checked if other.mismatches else other
+    return checked
+
+
+def _compare(forest: Forest, sample: pa.Table, predictions: Predictions, rows: Array) -> Checked:
+    own, count = predict(forest, sample), len(rows)
+    by_name = own.numbers.keys() <= predictions.numbers.keys()
+    names = list(own.numbers if by_name else predictions.numbers)  # a model may not hold its labels
+    if len(names) != len(own.numbers):
+        return Checked(count, count, None)
+    ours = np.column_stack(list(own.numbers.values()))
+    theirs = np.column_stack([predictions.numbers[name][rows] for name in names])
+    gap = absolute_gap(ours, theirs)
+    scale = magnitude(ours, theirs)
+    if own.label and forest.spec.outputs == 1:
+        scale[:, 0] = scale.max(axis=1)  # it is 1 - p, and so only as exact as p
+    wrong = (np.isinf(gap) | (gap > ULPS * np.finfo(ours.dtype).eps * scale)).any(axis=1)
+    if by_name:
+        wrong |= _other_label(own, predictions, rows) & ~gap.any(axis=1)  # a last bit may break a tie
+    largest = float(gap.max(initial=0))
+    return Checked(count, int(wrong.sum()), largest if np.isfinite(largest) else None)
+
+
+def _other_label(own: Predictions, theirs: Predictions, rows: Array) -> Array:
+    if own.label not in own.texts or theirs.label not in theirs.texts:
+        return np.zeros(len(rows), bool)
+    labels = theirs.texts[theirs.label].take(from_numpy(rows)).to_pylist()
+    return np.array(own.texts[own.label].to_pylist(), object) != np.array(labels, object)
