@@ -1,0 +1,7 @@
+"""H2O's GBM and DRF. The `h2o` package is imported late, so that the JVM can start meanwhile."""
+
+from kit.engines.h2o.jvm import find_java
+from kit.engines.h2o.models import as_table, describe, forest, owns
+from kit.engines.h2o.training import check, train
+
+__all__ = ["as_table", "check", "describe", "find_java", "forest", "owns", "train"]

@@ -1,0 +1,93 @@
+"""A cluster of the kit's own, and quiet talk with any cluster."""
+
+from __future__ import annotations
+
+import io
+import os
+import secrets
+import warnings
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, redirect_stdout
+from pathlib import Path
+
+from kit.engines.h2o.jvm import HOST, Node, free_port
+from kit.errors import KitError
+
+_ATTEMPTS = 3  # another process may take a free port before the JVM does
+
+
+@contextmanager
+def own_cluster(*, threads: int | None = None) -> Iterator[Path]:
+    """Start a JVM, point the `h2o` package at it, and yield a folder that lasts as long as the JVM does."""
+    name = f"reprokit-{secrets.token_hex(8)}"
+    for _ in range(_ATTEMPTS):
+        port = free_port()
+        node = Node(name, port, [port], threads=threads)
+        try:
+            import h2o  # noqa: F401  (slow, so it is done while the JVM starts)
+
+            if node.listens():
+                with _connected(node.url, name):
+                    yield node.folder
+                return
+            log = node.log()
+        finally:
+            node.stop()
+    raise KitError(f"H2O did not start; it works with Java 8 to 17. The end of its log:\n{log}")
+
+
+@contextmanager
+def _connected(url: str, name: str) -> Iterator[None]:
+    """The package has one connection for the whole process. The user's own comes back afterwards."""
+    from h2o import h2o as client
+    from h2o.backend import H2OConnection
+
+    direct = ",".join(filter(None, [HOST, os.environ.get("no_proxy") or os.environ.get("NO_PROXY")]))
+    with ExitStack() as undo:
+        for variable, value in {"no_proxy": direct, "DO_NOT_TRACK": "1"}.items():
+            undo.enter_context(_variable(variable, value))
+        with quietly():
+            connection = H2OConnection.open(url=url, name=name, proxy="(default)", verbose=False)
+        undo.callback(setattr, client, "h2oconn", client.h2oconn)
+        undo.callback(connection.close)
+        client.h2oconn = connection
+        yield
+
+
+@contextmanager
+def _variable(name: str, value: str) -> Iterator[None]:
+    before = os.environ.get(name)
+    os.environ[name] = value
+    try:
+        yield
+    finally:
+        del os.environ[name]
+        os.environ.update({} if before is None else {name: before})
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """Drop H2O's progress bars and warnings, which quote the data, and turn its errors into a KitError."""
+    from h2o import exceptions
+
+    try:
+        with redirect_stdout(io.StringIO()), warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            yield
+    except exceptions.H2OConnectionError:
+        raise KitError(
+            "the H2O cluster does not answer. If it ran out of memory, allow it more, "
+            "as with JAVA_TOOL_OPTIONS=-Xmx16g"
+        ) from None
+    except exceptions.H2OResponseError as error:
+        raise KitError(f"H2O refused: {_reason(error.args[0].msg)}") from None
+    except (exceptions.H2OError, OSError) as error:  # a failed job is an OSError
+        raise KitError(f"H2O failed: {_reason(str(error))}") from None
+
+
+def _reason(message: str) -> str:
+    """H2O's own words, without its stack trace and the name that it made up for the model."""
+    message = message.partition("stacktrace:")[0]
+    if complaints := message.split("ERRR on field: _")[1:]:
+        return " ".join(complaint.strip() for complaint in complaints)
+    return message.rpartition("Exception: ")[2].strip()[:500]

@@ -1,0 +1,177 @@
+"""A live H2O model as plain data. Its cluster may be the user's, so every frame made here is removed."""
+
+from __future__ import annotations
+
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from kit.arrow import to_numpy
+from kit.engines.base import Trained
+from kit.engines.h2o import facts, frames, tree_api
+from kit.engines.h2o.clean_csv import as_text
+from kit.engines.h2o.cluster import quietly
+from kit.engines.labels import is_number
+from kit.errors import KitError
+from kit.tables import read
+from kit.tables.predictions import Predictions
+from kit.text import listed
+from kit.trees import mojo
+from kit.trees.forest import Forest
+from kit.trees.mojo_ranges import with_bitset_ranges
+
+BINARY_FILE = "model.bin"
+MOJO_FILE = "model.zip"
+
+
+def owns(model: object) -> bool:
+    from h2o.model import ModelBase
+
+    return isinstance(model, ModelBase)
+
+
+def forest(model: Any) -> Forest:
+    _check_readable(model)
+    with _scratch() as folder:
+        return _trees(model, _mojo(model, folder))
+
+
+def describe(model: Any, score: Any) -> Trained:
+    import h2o
+
+    _check_readable(model)
+    with _scratch() as folder, ExitStack() as made:
+        if not _is_frame(score):
+            table = _as_trained(model, read.as_table(score))
+            score = frames.send(table, table.column_names, folder, upload=True)
+            made.callback(h2o.remove, score)
+            if score.nrows != len(table):
+                raise KitError(f"H2O finds {score.nrows:,} rows where there are {len(table):,}")
+        return export(model, {"score": predict(model, score, folder)}, frames.download(score, folder), folder)
+
+
+def as_table(rows: Any) -> pa.Table:
+    if not _is_frame(rows):
+        return read.as_table(rows)
+    with _scratch() as folder:
+        return frames.download(rows, folder)
+
+
+def predict(model: Any, frame: Any, folder: Path) -> Predictions:
+    import h2o
+
+    _inputs(model, frame.names)
+    result = model.predict(frame)
+    try:
+        table = frames.download(result, folder)
+    finally:
+        h2o.remove(result)
+    classes = facts.classes(model)
+    numbers = [
+        to_numpy(column.cast(pa.float64(), safe=False)) for column in table.columns[1 if classes else 0 :]
+    ]
+    if classes is None:
+        return Predictions(len(table), {"predict": numbers[0]})
+    # By position: H2O calls the column of the label 1 "p1", and that of the label "predict" "predict0".
+    names = [f"{prefix}_{label}" for prefix in ("p", "cal_p") for label in classes]
+    labels = {"predict": table.column(0).combine_chunks()}
+    return Predictions(len(table), dict(zip(names, numbers, strict=False)), labels, label="predict")
+
+
+def export(model: Any, predictions: dict[str, Predictions], scored: pa.Table, folder: Path) -> Trained:
+    import h2o
+
+    files = {BINARY_FILE: Path(h2o.download_model(model, str(folder), filename=BINARY_FILE)).read_bytes()}
+    content, notes = _mojo(model, folder), []
+    trees = _trees(model, content)
+    if content:
+        files[MOJO_FILE] = content
+    else:
+        notes.append(
+            f"H2O {h2o.__version__} reserves MOJO export for licensed users, so the trees come from its "
+            f"public tree API, which does not show {'; '.join(trees.spec.hidden)}."
+        )
+    return Trained(
+        engine="h2o",
+        forest=trees,
+        files=files,
+        predictions=predictions,
+        resolved=facts.resolved(model),
+        training=facts.training(model),
+        environment=facts.environment(model),
+        history=facts.history(model),
+        importances=facts.importances(model),
+        notes=notes,
+        scored_as=scored,
+    )
+
+
+def _trees(model: Any, content: bytes | None) -> Forest:
+    return with_bitset_ranges(mojo.parse(content), content) if content else tree_api.read_forest(model)
+
+
+def _mojo(model: Any, folder: Path) -> bytes | None:
+    """None where the package or the server reserves MOJO export for licensed users."""
+    from h2o.exceptions import H2OError
+
+    try:
+        return Path(model.download_mojo(str(folder / MOJO_FILE))).read_bytes()
+    except H2OError as error:
+        if "H2O-3 Secure" in str(error):
+            return None
+        raise
+
+
+def _check_readable(model: Any) -> None:
+    if model._model_json is None:
+        raise KitError("this H2O estimator has not been trained")
+    if model.algo not in ("gbm", "drf"):
+        raise KitError(f"the kit reads H2O's GBM and DRF, not {model.algo}: compare its predictions instead")
+
+
+def _inputs(model: Any, available: list[str]) -> list[str]:
+    """The columns that the model predicts from. H2O itself would take one that is absent as missing."""
+    needed = [*facts.feature_names(model), *filter(None, [facts.column_of(model, "offset")])]
+    if absent := [name for name in needed if name not in available]:
+        raise KitError(f"the rows to score lack {listed(absent)}: give them the model's columns, by name")
+    return needed
+
+
+def _as_trained(model: Any, table: pa.Table) -> pa.Table:
+    """The model's inputs, each of the kind that it was trained on."""
+    domains = facts.input_domains(model)
+    columns = {}
+    for name in _inputs(model, table.column_names):
+        column = table[name]
+        if pa.types.is_floating(column.type):
+            column = pc.if_else(pc.is_nan(column), None, column)
+        if levels := domains.get(name):
+            if pa.types.is_boolean(column.type):
+                spelt = {level.lower(): level for level in levels}
+                column = pc.if_else(column, spelt.get("true", "1"), spelt.get("false", "0"))
+            column = as_text(column)
+        elif pa.types.is_temporal(column.type):
+            column = column.cast(pa.timestamp("ms"), safe=False).cast(pa.int64())
+        elif name in domains and not is_number(column):
+            try:
+                column = column.cast(pa.float64())
+            except pa.ArrowException:
+                raise KitError(f"the model takes numbers in {name!r}, and the rows have text there") from None
+        columns[name] = column
+    return pa.table(columns)
+
+
+def _is_frame(rows: object) -> bool:
+    return "h2o" in sys.modules and isinstance(rows, sys.modules["h2o"].H2OFrame)
+
+
+@contextmanager
+def _scratch() -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(prefix="reprokit-h2o-") as folder, quietly():
+        yield Path(folder)

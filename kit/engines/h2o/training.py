@@ -1,0 +1,80 @@
+"""Train as a plain script would: `import_file`, `asfactor` on the labels, and `train`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import pyarrow as pa
+
+from kit.engines.base import Job, Rows, Trained
+from kit.engines.h2o import facts, frames, settings
+from kit.engines.h2o.cluster import own_cluster, quietly
+from kit.engines.h2o.jvm import require_java
+from kit.engines.h2o.models import export, predict
+from kit.engines.labels import is_number
+from kit.errors import KitError
+from kit.text import listed
+
+
+def check(job: Job) -> None:
+    require_java()
+    parameters = settings.resolve(job.parameters)
+    settings.estimator(parameters)
+    if parameters.early_stopping and job.valid is None and not parameters.params.get("nfolds"):
+        raise KitError("params.stopping_rounds needs a validation set: set valid to a file, or a share")
+
+
+def train(job: Job) -> Trained:
+    check(job)
+    with own_cluster(threads=settings.resolve(job.parameters).threads) as folder:
+        return train_connected(job, folder)
+
+
+def train_connected(job: Job, folder: Path) -> Trained:
+    """Train in the cluster that the `h2o` package is connected to, which must be able to read `folder`."""
+    asked = settings.resolve(job.parameters)
+    model = settings.estimator(asked)
+    inputs = [*job.features, *filter(None, [asked.offset])]
+    labelled = [*inputs, *filter(None, [asked.target, asked.weight])]
+    with quietly():
+        loaded = {
+            role: frames.load(_trainable(rows, job), labelled, folder)
+            for role, rows in {"train": job.train, "valid": job.valid}.items()
+            if rows is not None
+        }
+        for role in loaded if job.classes else ():
+            loaded[role].frame[asked.target] = loaded[role].frame[asked.target].asfactor()
+        loaded["score"] = (
+            loaded["train"] if job.score is job.train else frames.load(job.score, inputs, folder)
+        )
+        model.train(
+            y=asked.target,
+            training_frame=loaded["train"].frame,
+            validation_frame=loaded["valid"].frame if job.valid else None,
+            weights_column=asked.weight,
+            offset_column=asked.offset,
+        )
+        predictions = {role: predict(model, loaded[role].frame, folder) for role in loaded if role != "train"}
+        trained = export(model, predictions, loaded["score"].held, folder)
+    notes = [*_notes(job, facts.feature_names(model), loaded), *trained.notes]
+    return replace(trained, notes=list(dict.fromkeys(notes)))
+
+
+def _trainable(rows: Rows, job: Job) -> Rows:
+    """H2O would take true and false for labels, whatever the task."""
+    table, target = rows.table, job.parameters.target
+    if job.classes or is_number(table[target]):
+        return rows
+    table = table.set_column(table.column_names.index(target), target, table[target].cast(pa.int8()))
+    return replace(rows, table=table, whole_file=False)
+
+
+def _notes(job: Job, used: list[str], loaded: dict[str, frames.Loaded]) -> Iterator[str]:
+    for misread in filter(None, (each.misread for each in loaded.values())):
+        yield f"H2O was given a clean copy of the rows, since its own reading of the file differs: {misread}."
+    if dropped := [name for name in job.features if name not in used]:
+        yield f"H2O left out {listed(dropped)}, as it does any feature that is constant or empty."
+    if used != [name for name in job.features if name in used]:
+        yield "H2O took the features in the order of the data's columns, not that of `features`."
