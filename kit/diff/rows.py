@@ -161,7 +161,7 @@ def _signed(values: Array) -> Array:
 
 
 def _undo_printing(parsed: Array, other: Array) -> Array:
-    """Where a parsed number is the shortest decimal of the other side's float32, it stands for that float32."""
+    """A parsed number that is the shortest decimal of the other side's float32 stands for that float32."""
     if other.dtype != np.float32 or parsed.dtype == np.float32:
         return parsed
     from kit.arrow import to_numpy
