@@ -1,4 +1,4 @@
-"""H2O's GBM and DRF. The `h2o` package is imported late, so that the JVM can start meanwhile."""
+"""H2O's GBM and DRF."""
 
 from kit.engines.h2o.jvm import find_java
 from kit.engines.h2o.models import as_table, describe, forest, owns

@@ -24,8 +24,6 @@ def own_cluster(*, threads: int | None = None) -> Iterator[Path]:
         port = free_port()
         node = Node(name, port, [port], threads=threads)
         try:
-            import h2o  # noqa: F401  (slow, so it is done while the JVM starts)
-
             if node.listens():
                 with _connected(node.url, name):
                     yield node.folder

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib.util
+import json
 import os
 import secrets
 import shutil
@@ -86,9 +87,14 @@ class Node:
             [sys.executable, "-I", "-S", watcher.__file__, str(self.folder), *command],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env=os.environ | {"DO_NOT_TRACK": "1"},
-            start_new_session=True,  # so that it outlives a signal to this process's group, and tidies up
+            # The watcher has to outlive a kernel's end, which takes its process group and all that bear
+            # the run's variables.
+            start_new_session=True,
+            env={name: value for name, value in os.environ.items() if not name.startswith("REPROKIT_")},
         )
+        assert self._watcher.stdin
+        self._watcher.stdin.write(json.dumps(os.environ | {"DO_NOT_TRACK": "1"}).encode() + b"\n")
+        self._watcher.stdin.flush()
         self._ended = threading.Event()
         threading.Thread(target=self._await_end, daemon=True).start()
 
@@ -120,7 +126,7 @@ class Node:
 
 
 def _jar() -> Path:
-    """The jar of the `h2o` package that an import would find, without the wait for importing it."""
+    """The jar of the `h2o` package that an import would find."""
     package = importlib.util.find_spec("h2o")
     if package is None or package.origin is None:
         raise KitError("H2O is not installed: pip install h2o==3.46.0.11")
