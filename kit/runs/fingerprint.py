@@ -7,7 +7,7 @@ as it stands and sorted.
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Iterable
+import re
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -19,6 +19,7 @@ from kit.arrow import to_numpy
 from kit.errors import KitError
 from kit.numeric import Array
 from kit.runs.record import ColumnDigest, Fingerprint
+from kit.tables.frames import plain_values
 
 _INTEGER_TYPES = tuple(map(np.dtype, ("<u1", "<i1", "<i2", "<i4", "<i8", "<u8")))
 
@@ -48,7 +49,7 @@ def fingerprint(table: pa.Table) -> Fingerprint:
         if column.missing is not None:
             rows.add(column.missing)
     # The columns' own digests cover the values, so the row hashes need only show which values share a row.
-    columns: Iterable[bytes] = (f"{digest.values}{name}".encode() for name, digest in digests.items())
+    columns = (f"{digest.values}{name}".encode() for name, digest in digests.items())
     row_set = _sha256(*columns, rows.sorted())
     return Fingerprint(len(table), {name: digests[name] for name in table.column_names}, row_set)
 
@@ -99,24 +100,21 @@ class _RowHashes:
 
 
 def _canonical(column: pa.Array | pa.ChunkedArray) -> _Canonical:
-    if isinstance(column, pa.ChunkedArray):
-        column = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
-    if pa.types.is_dictionary(column.type):
-        column = column.dictionary_decode()
-    meaning, numbers = _as_numbers(column) if column.null_count < len(column) else (b"", None)
-    if numbers is None:
+    column = plain_values(column)
+    if column.null_count == len(column):
         return _Canonical(b"", np.zeros(len(column), np.uint8), np.ones(len(column), bool))
-    missing = None
-    if numbers.null_count or (pa.types.is_floating(numbers.type) and np.isnan(to_numpy(numbers)).any()):
-        # Dropping the nulls first keeps large integers from passing through float64.
-        present = to_numpy(numbers.drop_null())
-        missing = to_numpy(numbers.is_null()).copy()
-        values = np.zeros(len(numbers), present.dtype)
-        values[~missing] = present
-        missing |= values != values
-        values[missing] = 0
-    else:
+    meaning, numbers = _as_numbers(column)
+    if not numbers.null_count:
         values = to_numpy(numbers)
+        if values.dtype.kind != "f" or not np.isnan(values).any():
+            return _Canonical(meaning, _narrowest(values), None)
+    # Dropping the nulls first keeps large integers from passing through float64.
+    present = to_numpy(numbers.drop_null())
+    nulls = to_numpy(numbers.is_null())
+    values = np.zeros(len(numbers), present.dtype)
+    values[~nulls] = present
+    missing = nulls | (values != values)
+    values[missing] = 0
     return _Canonical(meaning, _narrowest(values), missing)
 
 
@@ -139,7 +137,8 @@ def _as_numbers(column: pa.Array) -> tuple[bytes, pa.Array]:
         return _ticks(column)
     meaning = b"text"
     if pa.types.is_decimal(kind) or pa.types.is_temporal(kind):
-        meaning, column = str(kind).encode(), column.cast(pa.large_string())
+        meaning = re.split(r"\d", str(kind))[0].encode()  # decimal, date or time, of any width
+        column = pc.replace_substring_regex(column.cast(pa.large_string()), r"\.0*$|(\.\d*[1-9])0*$", r"\1")
     try:
         encoded = column.cast(pa.large_binary()).dictionary_encode()
     except pa.ArrowException:

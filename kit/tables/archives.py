@@ -10,7 +10,7 @@ import zlib
 from kit.errors import KitError
 
 # An archive may expand to whichever is more.
-MAX_BYTES = 1 << 30
+MAX_BYTES = 256 << 20
 MAX_RATIO = 100
 
 
@@ -28,16 +28,11 @@ def unpack(content: bytes) -> bytes:
 
 
 def _gunzip(content: bytes, limit: int) -> bytes:
-    # The last four bytes state the size modulo 4 GiB: enough to refuse early, but not to be trusted.
-    stated = int.from_bytes(content[-4:], "little")
     whole = io.BytesIO()
     with gzip.open(io.BytesIO(content)) as stream:
         while piece := stream.read(1 << 22):
             whole.write(piece)
-            # A truncated file states a random size, so the statement counts only once it looks true.
-            if whole.tell() > limit or (
-                stated > limit and whole.tell() > MAX_RATIO * len(content) + (1 << 26)
-            ):
+            if whole.tell() > limit:
                 raise _too_large(limit)
     return whole.getvalue()
 
@@ -56,6 +51,9 @@ def _unzip(content: bytes, limit: int) -> bytes:
             raise KitError(f"the archive holds {len(files)} files ({listed}): unpack it and name the table")
         if files[0].file_size > limit:
             raise _too_large(limit)
+        if files[0].compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            # zipfile puts no bound on what the other methods produce.
+            raise KitError("the archive is not compressed with deflate: unpack it and name the table")
         with archive.open(files[0]) as stream:
             return stream.read(files[0].file_size + 1)
 

@@ -94,7 +94,7 @@ class TextColumn:
             value = marked[0].as_py()
             raise BadValueError(
                 value,
-                f"may mean {value.replace(mark, '')} or {value.replace(mark, '.')}0: "
+                f"may be a fraction or the whole number {value.replace(mark, '')}: "
                 "save the file with commas between columns, decimal points and no thousands separators",
             )
         for value in self._values.filter(_matches(self._values, "[+-]?[0-9]{16,308}")).to_pylist():

@@ -24,10 +24,11 @@ def parse_delimited(content: bytes, *, identifiers: Sequence[str] = (), verbatim
     layout = find_layout(content)
     if layout.delimiter == " ":
         content = _single_spaced(content)
-    if layout.width == 1:
-        _refuse_blank_ending(content)
+    keeps_empty_rows = layout.width == 1 or (verbatim and not identifiers)
+    if keeps_empty_rows:
+        _refuse_blank_ending(content, layout)
     table = _typed(content, layout, identifiers, verbatim)
-    if layout.header and layout.width > 1 and not verbatim and not _has_full_column(table):
+    if layout.header and not keeps_empty_rows and not _has_full_column(table):
         # A row of bare delimiters is a spreadsheet's blank row, unless any value at all may be missing.
         bare = rb"(?m)^[ %s]+(?=\r?$)" % re.escape(layout.delimiter.encode())
         tidy, count = re.subn(bare, b"", content)
@@ -58,11 +59,16 @@ def _single_spaced(content: bytes) -> bytes:
     return content
 
 
-def _refuse_blank_ending(content: bytes) -> None:
-    if re.search(rb"(\n|\r(?!\n))[ \t]*(\r\n?|\n)\Z", content[-256:]):
+def _refuse_blank_ending(content: bytes, layout: Layout) -> None:
+    last = content[-4096 - layout.width :].splitlines()
+    if layout.width > 1:
+        last = [line for line in last if line.strip()]  # a wider table's missing values need delimiters
+    blank = b" \t" + layout.delimiter.encode()
+    if last and not last[-1].strip(blank):
+        line = len(content.rstrip(blank + b"\r\n").splitlines()) + 1
         raise KitError(
-            f"line {len(content.rstrip().splitlines()) + 1} is blank, and may be a missing value or nothing: "
-            "write NaN there, or delete the blank lines at the end"
+            f"line {line} is blank, and may hold missing values or nothing: "
+            "write NaN there, or delete the blank rows at the end"
         )
 
 
@@ -170,8 +176,8 @@ def _parse(
             if row.filled and len(row.cells) != layout.width:
                 shown = layout.delimiter.join(row.cells)[:80]
                 raise KitError(
-                    f"line {row.line} has {len(row.cells)} values where the table has {layout.width} columns "
-                    f"({shown!r}): complete or delete it, and quote values that hold the delimiter"
+                    f"line {row.line} ({shown!r}) does not fit the table's width: {len(row.cells)} against "
+                    f"{layout.width}. Complete or delete it, and quote values that hold the delimiter"
                 ) from None
         raise KitError(f"this is no regular table ({str(error)[:200]}): save it again as CSV") from None
 

@@ -24,7 +24,7 @@ def library_of(rows: Any) -> str | None:
 def as_table(rows: Any) -> pa.Table:
     """Columns with no names are called 0, 1... An index is dropped, and categories keep their order."""
     library = library_of(rows)
-    if library == "polars":
+    if library == "polars" and hasattr(rows, "to_arrow"):
         rows = (
             rows.to_arrow()
             if hasattr(rows, "columns")
@@ -44,6 +44,16 @@ def as_table(rows: Any) -> pa.Table:
     if isinstance(rows, np.ndarray):
         return _from_array(rows)
     raise KitError(f"a {type(rows).__name__} is not a table: pass a data frame, an array or a file's path")
+
+
+def plain_values(column: pa.Array | pa.ChunkedArray) -> pa.Array:
+    """In one piece, with a dictionary's values in place of its codes."""
+    if isinstance(column, pa.ChunkedArray):
+        column = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+    if not pa.types.is_dictionary(column.type):
+        return column
+    views = pa.types.is_string_view(column.type.value_type)  # pyarrow cannot take from these
+    return (column.dictionary.cast(pa.large_string()) if views else column.dictionary).take(column.indices)
 
 
 def _from_pandas(rows: Any) -> pa.Table:

@@ -8,12 +8,12 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice, pairwise, takewhile
+from itertools import islice, takewhile
 from typing import NamedTuple
 
 from kit.errors import KitError
-from kit.tables.cells import BOOLEAN, MISSING, WHOLE, is_number
-from kit.tables.names import positions
+from kit.tables.cells import is_number
+from kit.tables.header import is_header, is_word
 
 SAMPLE_ROWS = 200
 SAMPLE_BYTES = 1 << 17
@@ -41,10 +41,7 @@ class Layout:
 
 def rows(content: bytes, delimiter: str, *, strict: bool = False) -> Iterator[Row]:
     lines = io.TextIOWrapper(io.BytesIO(content), "utf-8", newline="")
-    if delimiter == " ":
-        reader = csv.reader(lines, delimiter=delimiter, strict=strict)
-    else:
-        reader = csv.reader(lines, delimiter=delimiter, strict=strict, skipinitialspace=True)
+    reader = csv.reader(lines, delimiter=delimiter, strict=strict, skipinitialspace=True)
     line = 1
     try:
         for cells in reader:
@@ -64,17 +61,18 @@ def find_layout(content: bytes) -> Layout:
     if not sample:
         raise KitError("the file is empty")
     width = _usual_width(sample)
-    used = max(
-        row.filled for row in sample[len(sample) // 2 :] if len(row.cells) <= width or row is sample[-1]
-    )
-    titles = list(takewhile(lambda row: _is_title(row, min(used, width)), sample[:-1]))
+    # Less than the width where rows end in a delimiter.
+    used = min(width, max(row.filled for row in sample[len(sample) // 2 :]))
+    titles = list(takewhile(lambda row: _is_title(row, used, width), sample[:-1]))
+    comments = list(takewhile(lambda row: row.cells[0].startswith("#"), titles))
     first, *body = sample[len(titles) :]
-    if _is_header(first, body):
+    # A line of another width may also be a broken header, so it yields only to a certain one.
+    ragged = any(len(row.cells) != width for row in titles[len(comments) :])
+    if is_header(first.cells, [row.cells for row in body], line=first.line, certain=ragged):
         width = max(_usual_width(body or [first]), first.filled)
         header = (first.cells + [""] * width)[:width]
         return Layout(delimiter, width, header, first.line + 1 + "".join(first.cells).count("\n"), body)
     # With no header below them, only comments are known not to be data.
-    comments = list(takewhile(lambda row: row.cells[0].startswith("#"), titles))
     return Layout(delimiter, width, None, comments[-1].line + 1 if comments else 1, sample[len(comments) :])
 
 
@@ -119,7 +117,7 @@ def _delimiter(head: bytes) -> str:
 def _commas_are_in_numbers(head: bytes) -> bool:
     first, *body = _sample(head, ",")
     number = re.compile(r"[+-]?\d+(,\d+([eE][+-]?\d+)?)?")
-    if not all(len(row.cells) == 1 or number.fullmatch(",".join(row.cells)) for row in body):
+    if b'",' in head or not all(len(row.cells) == 1 or number.fullmatch(",".join(row.cells)) for row in body):
         return False
     if number.fullmatch(text := ",".join(first.cells)):
         raise KitError(
@@ -129,55 +127,8 @@ def _commas_are_in_numbers(head: bytes) -> bool:
     return len(first.cells) == 1
 
 
-def _is_title(row: Row, width: int) -> bool:
+def _is_title(row: Row, used: int, width: int) -> bool:
     if row.cells[0].startswith("# ") and row.filled == 1:
         return True
-    return any(map(_is_word, row.cells)) and (len(row.cells) < width or row.filled == 1 < width)
-
-
-def _is_word(cell: str) -> bool:
-    return cell not in MISSING and not is_number(cell) and not re.fullmatch(BOOLEAN, cell)
-
-
-def _is_header(first: Row, body: list[Row]) -> bool:
-    cells = first.cells[: first.filled]
-    below = [
-        [row.cells[place] for row in body if place < len(row.cells) and row.cells[place] not in MISSING]
-        for place in range(len(cells))
-    ]
-    columns = list(zip(cells, below, strict=True))
-    numbers = [cell for cell in cells if is_number(cell)]
-    misfits = [cell for cell, rest in columns if _is_word(cell) and 2 * sum(map(_is_word, rest)) < len(rest)]
-    if not numbers:
-        words = [(cell, rest) for cell, rest in columns if _is_word(cell)]
-        # A name does not come again in its own column, as a category does.
-        return bool(misfits) or (bool(words) and not any(cell in rest for cell, rest in words))
-    whole = all(re.fullmatch(WHOLE, cell) for cell in numbers)
-    # A writer that gave every later value of a column a decimal point would have given this one too.
-    unlike = whole and any(
-        is_number(cell) and rest and not any(re.fullmatch(WHOLE, value) for value in rest)
-        for cell, rest in columns
-    )
-    if misfits:
-        counting = whole and len(numbers) > 1 and all(int(a) + 1 == int(b) for a, b in pairwise(numbers))
-        if unlike or counting or numbers == ["0"] or len(misfits) > len(numbers):
-            return True
-        raise _undecided(
-            first, f"it holds the word {misfits[0]!r} above numbers, and the number {numbers[0]}"
-        )
-    if cells == ["", *positions(len(cells) - 1)]:
-        return unlike or (len(below[0]) == len(body) and all(map(str.isdigit, below[0])))
-    if cells != positions(len(cells)):
-        return False
-    if len(cells) == 1 and not unlike:
-        return False
-    if unlike and (len(cells) > 1 or any(_is_word(value) or value.endswith(".0") for value in below[0])):
-        return True
-    raise _undecided(first, f"pandas writes {','.join(cells[:5])!r} above unnamed columns")
-
-
-def _undecided(row: Row, reason: str) -> KitError:
-    return KitError(
-        f"line {row.line} may be a header or data ({reason}): "
-        "replace it with a line of column names, or add such a line above it"
-    )
+    misshapen = len(row.cells) < used or row.filled > width or row.filled == 1 < used
+    return misshapen and any(map(is_word, row.cells))

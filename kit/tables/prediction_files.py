@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -14,10 +15,10 @@ from kit.errors import KitError
 from kit.locations import read_bytes
 from kit.numeric import Array
 from kit.tables.archives import unpack
-from kit.tables.frames import as_table, library_of
+from kit.tables.frames import as_table, library_of, plain_values
 from kit.tables.names import find_column, has_names, positions
 from kit.tables.predictions import Predictions
-from kit.tables.read import index_columns, is_text, naming, parse_table
+from kit.tables.read import PARQUET, index_columns, is_text, naming, parse_table
 
 LABEL_NAMES = ("predict", "prediction", "label", "class")
 
@@ -31,38 +32,41 @@ def read_predictions(source: Any, key: str | None = None) -> Predictions:
     content = read_bytes(source)
     with naming(source):
         content = unpack(content)
-        table = parse_table(content, identifiers=[] if key is None else [key], verbatim=True)
-        if table.schema.metadata and (stored := _stored(content, table, key)):
+        if content.startswith(PARQUET) and (stored := _stored(content, key)):
             return stored
+        table = parse_table(content, identifiers=[] if key is None else [key], verbatim=True)
         return replace(_from_table(table, key), from_text=is_text(content))
 
 
-def _stored(content: bytes, table: pa.Table, key: str | None) -> Predictions | None:
+def _stored(content: bytes, key: str | None) -> Predictions | None:
+    """A run's own file, unless another program has changed its columns or another key is wanted."""
+    import pyarrow.parquet as pq
+
     from kit.tables.stored import METADATA, read_stored
 
-    if METADATA not in table.schema.metadata:
-        return None
-    try:
-        stored = read_stored(content)
-    except (KeyError, TypeError, ValueError):
-        return None  # another program changed the columns and kept the metadata
-    return stored if key is None or find_column(table, key) == stored.key_name else None
+    with suppress(pa.ArrowException, OSError, KeyError, TypeError, ValueError):
+        if METADATA in (pq.read_schema(pa.BufferReader(content)).metadata or {}):
+            stored = read_stored(content)
+            intact = stored.label is None or stored.label in stored.texts or stored.label in stored.numbers
+            return stored if intact and key in (None, stored.key_name) else None
+    return None
 
 
 def _from_table(table: pa.Table, key: str | None) -> Predictions:
     key_name = None if key is None else find_column(table, key)
-    keys = None if key_name is None else _decoded(table[key_name].combine_chunks())
+    keys = None if key_name is None else _decoded(table[key_name])
     # Rows matched by key need no row numbers, and numbers that count the rows say nothing.
     counters = [name for name in index_columns(table) if key is not None or _counts_rows(table[name])]
+    named = has_names(table)
     table = table.drop_columns(list({key_name, *counters} - {None}))
     if table.num_columns == 0:
         raise KitError("there is no column of predictions")
-    named = has_names(table)
+    named = named and has_names(table)
     numbers: dict[str, Array] = {}
     texts: dict[str, pa.Array] = {}
     names = table.column_names if named else positions(table.num_columns)
     for name, chunks in zip(names, table.columns, strict=True):
-        column = _decoded(chunks.chunk(0) if chunks.num_chunks == 1 else chunks.combine_chunks())
+        column = _decoded(chunks)
         if _fits_numpy(column):
             numbers[name] = to_numpy(column)
         else:
@@ -76,8 +80,8 @@ def _counts_rows(column: pa.ChunkedArray) -> bool:
     return any(np.array_equal(values, np.arange(first, first + len(values))) for first in (0, 1))
 
 
-def _decoded(column: pa.Array) -> pa.Array:
-    column = column.dictionary_decode() if pa.types.is_dictionary(column.type) else column
+def _decoded(chunks: pa.ChunkedArray) -> pa.Array:
+    column = plain_values(chunks)
     if pa.types.is_large_string(column.type) or pa.types.is_string_view(column.type):
         return column.cast(pa.string())
     return pa.nulls(len(column), pa.float64()) if pa.types.is_null(column.type) else column
@@ -98,15 +102,13 @@ def _as_text(column: pa.Array, name: str) -> pa.Array:
         raise KitError(
             f"column {name!r} holds {column.type}, which cannot be compared: give each value its own column"
         ) from None
+    if not (pa.types.is_boolean(column.type) or pa.types.is_duration(column.type)):
+        return text
+    import pyarrow.compute as pc
+
     if pa.types.is_boolean(column.type):
-        import pyarrow.compute as pc
-
         return pc.utf8_capitalize(text)  # as Python spells a class label
-    if pa.types.is_duration(column.type):
-        import pyarrow.compute as pc
-
-        return pc.replace_substring_regex(text, r"^(.+)$", rf"\1 {column.type.unit}")
-    return text
+    return pc.replace_substring_regex(text, r"^(.+)$", rf"\1 {column.type.unit}")
 
 
 def _label(numbers: dict[str, Array], texts: dict[str, pa.Array]) -> str | None:
