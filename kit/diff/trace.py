@@ -31,7 +31,7 @@ class RowTrace:
     path_b: str | None = None
     # Where the paths part, else the first split on them that differs, else the leaf.
     parted_at: str | None = None
-    value_a: float | None = None  # of a vector leaf, the entry that differs most
+    value_a: float | None = None  # what the tree adds to the output on which the two differ most
     value_b: float | None = None
     top: list[tuple[int, float]] = field(default_factory=list)  # (tree, b - a), the largest gap first
 
@@ -70,7 +70,7 @@ class Tracer:
         def explain(part: slice) -> None:
             block, waiting, done = twins.block(rows[part]), np.arange(part.start, part.stop), 0
             while len(waiting) and done < len(twins.suspects):
-                trees = batches(twins.suspects[done : 2 * done + _FIRST_BATCH], len(waiting))[0]
+                trees = batches(twins.suspects[done : 2 * done + _FIRST_BATCH], len(waiting) * twins.width)[0]
                 done += len(trees)
                 differs = _differs(*twins.values(trees, twins.leaves(block, trees)))
                 explained = differs.any(axis=0)
@@ -86,7 +86,7 @@ class Tracer:
         twins, rows = self._twins, np.asarray(rows, np.intp)
         block = twins.block(rows)
         top_trees, top_gaps = np.zeros((0, len(rows)), np.intp), np.zeros((0, len(rows)))
-        for trees in batches(twins.suspects, len(rows)):
+        for trees in batches(twins.suspects, len(rows) * twins.width):
             a, b = _widest(*twins.values(trees, twins.leaves(block, trees)))
             gaps = np.concatenate([top_gaps, np.where(b < a, -1, 1) * absolute_gap(a, b)])
             owners = np.concatenate([top_trees, np.broadcast_to(trees[:, None], a.shape)])

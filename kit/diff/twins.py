@@ -10,7 +10,8 @@ import pyarrow as pa
 from kit.errors import KitError
 from kit.numeric import Array
 from kit.trees.forest import Forest
-from kit.trees.inputs import Encoder, Rows
+from kit.trees.inputs import Encoder, Rows, rules
+from kit.trees.response import check_scorable
 from kit.trees.walk import Walker, in_blocks
 
 
@@ -45,9 +46,13 @@ class Twins:
             )
         self.rows: int = table_a.num_rows
         self.count = max(len(a.trees), len(b.trees))
+        self.width = max(a.width, b.width)
         self.walkers = Walker(a), Walker(b)
-        self.encoders = Encoder(a.spec, table_a), Encoder(b.spec, table_b)
-        self._alike = self._encode_alike(one_table=table_a is table_b)
+        check_scorable(b.spec)
+        first = Encoder(a.spec, table_a)
+        one_will_do = table_a is table_b and rules(a.spec) == rules(b.spec)
+        self.encoders = first, first if one_will_do else Encoder(b.spec, table_b)
+        self._alike = a.spec.arithmetic == b.spec.arithmetic and (one_will_do or self._encode_alike())
         both = min(len(a.trees), len(b.trees))
         # Trees in which every row is sure to reach the same leaf. Hidden fields leave that open.
         self._same_way = np.zeros(self.count, bool)
@@ -75,10 +80,9 @@ class Twins:
         return a, b
 
     def values(self, trees: Array, leaves: tuple[Array, Array]) -> tuple[Values, Values]:
-        width = max(walker.forest.width for walker in self.walkers)
         sides = []
         for walker, used, found in zip(self.walkers, self.used, leaves, strict=True):
-            side = Values(np.full(len(trees), -1), np.zeros((width, *found.shape), walker.values.dtype))
+            side = Values(np.full(len(trees), -1), np.zeros((self.width, *found.shape), walker.values.dtype))
             adds = used[trees]
             side.output[adds] = walker.forest.trees.output[trees[adds]]
             nodes = found[adds] + walker.forest.root[trees[adds], None]
@@ -86,17 +90,14 @@ class Twins:
             sides.append(side)
         return sides[0], sides[1]
 
-    def _encode_alike(self, *, one_table: bool) -> bool:
+    def _encode_alike(self) -> bool:
         """Whether both models see the same numbers, and mean the same by them."""
         a, b = (encoder.spec for encoder in self.encoders)
-        if a.arithmetic != b.arithmetic or len(a.features) != len(b.features):
+        if len(a.features) != len(b.features):
             return False
         for x, y in zip(a.features, b.features, strict=True):
             if x.categorical != y.categorical or _conflict(x.name, y.name) or _conflict(x.levels, y.levels):
                 return False
-        rules = [(spec.engine, spec.positional, spec.features, repr(spec.missing_value)) for spec in (a, b)]
-        if one_table and rules[0] == rules[1]:
-            return True
 
         def equal(rows: slice) -> bool:
             return np.array_equal(

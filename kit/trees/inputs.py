@@ -35,6 +35,19 @@ def encode(spec: Spec, table: pa.Table) -> Array:
     return Encoder(spec, table).matrix(slice(None)).T
 
 
+def rules(spec: Spec) -> tuple[object, ...]:
+    """All that encoding depends on."""
+    missing = repr(spec.missing_value)  # so that NaN equals NaN
+    return (
+        spec.engine,
+        spec.arithmetic.inputs,
+        spec.positional,
+        spec.features,
+        missing,
+        spec.extras.get("offset"),
+    )
+
+
 @dataclass(frozen=True, eq=False)
 class _Source:
     values: Array
@@ -131,17 +144,21 @@ def _source(spec: Spec, index: int, column: pa.ChunkedArray, name: str, bare: bo
         if feature.categorical and is_dictionary:  # the engine would take the frame's own codes
             return _Source(to_numpy(column.combine_chunks().indices))
         advice = "The model holds no names for its levels: give the codes that it was trained on."
-        return _Source(_numbers(column, name, advice=advice if feature.categorical else None))
-    if _is_number(column.type) and column.null_count < len(column):
-        nameable = any(_as_number(level) is not None for level in feature.levels)
-        if spec.positional and (bare or not nameable):  # in an array, the engine too takes numbers as codes
+        values = _numbers(column, name, advice=advice if feature.categorical else None)
+        if column.num_chunks > 1:  # joining the chunks made a copy, which need be no wider than the inputs
+            with np.errstate(over="ignore"):
+                values = values.astype(spec.arithmetic.inputs, copy=False)
+        return _Source(values)
+    if _is_number(column.type):
+        if spec.positional and bare:  # in an array, the engine too takes numbers as codes
             return _Source(_numbers(column, name))
+        nameable = any(_as_number(level) is not None for level in feature.levels)
         if not nameable and not np.isnan(_numbers(column, name)).all():
             raise KitError(
                 f"The column {name!r} holds numbers, but the model's levels are "
                 f"{_listed(feature.levels)}. Give the levels by name."
             )
-    if pa.types.is_null(column.type):
+    if column.null_count == len(column):
         return _Source(_numbers(column, name))
     if pa.types.is_nested(column.type):
         raise KitError(f"The column {name!r} holds {column.type}, but the model needs one level per row.")

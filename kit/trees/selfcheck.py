@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
-from msgspec.structs import replace
+from msgspec import structs
 
 from kit.arrow import from_numpy
 from kit.errors import KitError
@@ -37,27 +38,36 @@ def check_scorer(forest: Forest, table: pa.Table, predictions: Predictions) -> C
     rows = np.linspace(0, table.num_rows - 1, count).round().astype(np.int64)
     sample = table.take(from_numpy(rows))
     checked = _compare(forest, sample, predictions, rows)
-    spec = forest.spec
-    if checked.mismatches and spec.arithmetic.intercept_first and spec.outputs == 1:
-        # A GPU sums the trees of a single output before it adds the intercept.
-        spec = replace(spec, arithmetic=replace(spec.arithmetic, intercept_first=False))
-        other = _compare(Forest(spec, forest.trees, forest.nodes), sample, predictions, rows)
-        return checked if other.mismatches else other
+    for variant in _other_roundings(forest) if checked.mismatches else ():
+        if not (other := _compare(variant, sample, predictions, rows)).mismatches:
+            return other
     return checked
+
+
+def _other_roundings(forest: Forest) -> Iterator[Forest]:
+    """The same sum in the other ways in which XGBoost rounds it. One way must fit all the rows."""
+    spec, trees, nodes = forest.spec, forest.trees, forest.nodes
+    if spec.arithmetic.intercept_first and spec.outputs == 1:  # a GPU adds the intercept last
+        arithmetic = structs.replace(spec.arithmetic, intercept_first=False)
+        yield replace(forest, spec=structs.replace(spec, arithmetic=arithmetic))
+    if (trees.weight != 1).any():  # before 3.3, DART's inplace_predict adds it to each leaf and takes it off
+        intercept = np.array(spec.intercept, spec.arithmetic.sums)[trees.output[forest.tree_of], None]
+        leaf = nodes.leaf.astype(intercept.dtype) + intercept - intercept
+        yield replace(forest, nodes=replace(nodes, leaf=leaf.astype(np.float64)))
 
 
 def _compare(forest: Forest, sample: pa.Table, predictions: Predictions, rows: Array) -> Checked:
     own, count = predict(forest, sample), len(rows)
     by_name = own.numbers.keys() <= predictions.numbers.keys()
     names = list(own.numbers if by_name else predictions.numbers)  # a model may not hold its labels
-    if len(names) != len(own.numbers):
+    if len(names) != len(own.numbers) or (forest.spec.classes and not by_name):
         return Checked(count, count, None)
     ours = np.column_stack(list(own.numbers.values()))
     theirs = np.column_stack([predictions.numbers[name][rows] for name in names])
     gap = absolute_gap(ours, theirs)
     scale = magnitude(ours, theirs)
     if own.label and forest.spec.outputs == 1:
-        scale[:, 0] = scale.max(axis=1)  # it is 1 - p, and so only as exact as p
+        scale[:, ::2] = 1  # the first of two classes has 1 - p, which is only as exact as p
     wrong = (np.isinf(gap) | (gap > ULPS * np.finfo(ours.dtype).eps * scale)).any(axis=1)
     if by_name:
         wrong |= _other_label(own, predictions, rows) & ~gap.any(axis=1)  # a last bit may break a tie

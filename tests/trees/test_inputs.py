@@ -11,11 +11,11 @@ from kit.trees.spec import Arithmetic, Feature, Spec
 NAN = np.nan
 
 
-def spec_of(*features, inputs="float64", positional=True, engine="xgboost", **fields):
+def spec_of(*features, inputs="float64", **fields):
     return Spec(
-        engine=engine,
+        engine="xgboost",
         arithmetic=Arithmetic(inputs, inputs, inputs, False, True),
-        positional=positional,
+        positional=True,
         features=tuple(f if isinstance(f, Feature) else Feature(f) for f in features),
         intercept=(0.0,),
         link="identity",
@@ -61,8 +61,8 @@ def test_columns_are_never_guessed(features, columns, message):
         encode(spec_of(*features), one_row(*columns))
 
 
-def coded(values, levels, *, name="x", **fields):
-    spec = spec_of(Feature("x", True, levels), **fields)
+def coded(values, levels, *, name="x"):
+    spec = spec_of(Feature("x", True, levels))
     return encode(spec, pa.table({name: values}))[:, 0]
 
 
@@ -81,7 +81,8 @@ def coded(values, levels, *, name="x", **fields):
         ([True, False], ("FALSE", "TRUE"), [1, 0]),
         ([True, False], ("1", "0"), [0, 1]),
         ([None, None], ("a", "b"), [NAN, NAN]),
-        ([1, 0], ("a", "b"), [1, 0]),
+        ([NAN], ("a", "b"), [NAN]),
+        (pa.chunked_array([], pa.string()), ("a", "b"), []),
         ([2.7, -0.5, -4, None], None, [2, UNSEEN, UNSEEN, NAN]),
         (pa.DictionaryArray.from_arrays([1, None, 0], ["z", "y"]), None, [1, NAN, 0]),
     ],
@@ -92,6 +93,7 @@ def test_levels_become_the_models_codes(values, levels, expected):
 
 def test_an_array_holds_codes_even_where_the_levels_are_numbers():
     assert coded([1, 0], ("1", "0"), name="0").tolist() == [1, 0]
+    assert coded([1, 0], ("a", "b"), name="0").tolist() == [1, 0]
 
 
 @pytest.mark.parametrize(
@@ -105,7 +107,7 @@ def test_an_array_holds_codes_even_where_the_levels_are_numbers():
 )
 def test_levels_are_never_guessed(values, levels, message):
     with pytest.raises(KitError, match=message):
-        coded(values, levels, positional=False)
+        coded(values, levels)
 
 
 @pytest.mark.parametrize("values", [["1", "x"], pa.array(["1", "x"]).dictionary_encode()])

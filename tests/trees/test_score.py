@@ -59,14 +59,12 @@ def test_xgboost_margins_match_to_the_last_bit_at_every_edge(target, params):
     assert_same_bits(margins(forest, as_table(rows)), booster.inplace_predict(rows, predict_type="margin"))
 
 
-def test_xgboost_dart_margins_are_within_a_step_per_tree():
+@pytest.mark.filterwarnings("ignore:.*booster=dart")
+def test_xgboost_dart_margins_match_to_the_last_bit():
     booster, forest = xgboost_model(X, Y, booster="dart", rate_drop=0.4, rounds=12)
     assert len(set(forest.trees.weight)) > 2
-    rows = edge_rows(forest, X)
-    theirs = booster.inplace_predict(rows, predict_type="margin")
-    gap = np.abs(margins(forest, as_table(rows))[:, 0] - theirs)
-    print("DART", gap.max(), (gap > 0).mean())
-    assert gap.max() <= len(forest.trees) * np.spacing(np.abs(theirs).max())
+    data = xgboost.DMatrix(X, feature_types=booster.feature_types, enable_categorical=True)
+    assert_same_bits(margins(forest, as_table(X)), booster.predict(data))
 
 
 @pytest.mark.parametrize(
@@ -104,8 +102,9 @@ def frame_of(colours, order):
     return pd.DataFrame({"body mass": X[:, 0], "colour": pd.Categorical(colours, categories=order)})
 
 
+@pytest.mark.skipif(xgboost.__version__ < "3.1", reason="XGBoost stores the names of levels from 3.1")
 def test_levels_go_by_name_whatever_their_codes():
-    names = np.array(["red", "grün", "blue", "teal", "pink", None])
+    names = np.array(["red", "green", "blue", "teal", "pink", None])
     colours = names[np.nan_to_num(X[:, 4]).astype(int) % 6]
     train = frame_of(colours, names[:5])
     boosted = xgboost.train({"nthread": 1}, xgboost.DMatrix(train, Y, enable_categorical=True), 4)

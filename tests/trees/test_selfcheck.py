@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 import pytest
+from msgspec import structs
 
 from kit.errors import KitError
 from kit.tables.predictions import Predictions
@@ -80,6 +81,24 @@ def test_the_intercept_may_be_added_last_as_on_a_gpu(scored):
     last = trees_alone + np.float32(forest.spec.intercept[0])
     assert (np.abs(last - values) > 8 * np.spacing(np.abs(values))).any()
     assert check_scorer(forest, TABLE, regression(last)) == Checked(300, 0, 0.0)
+
+
+@pytest.mark.filterwarnings("ignore:.*booster=dart")
+@pytest.mark.parametrize("params", [{}, {"objective": "multi:softprob", "num_class": 3}])
+def test_dart_passes_however_the_release_rounds_it(params):
+    booster, forest = xgboost_model(
+        X, np.digitize(Y, [0, 2]), booster="dart", rate_drop=0.4, rounds=20, **params
+    )
+    predictions = (classification if params else regression)(booster.inplace_predict(X))
+    assert check_scorer(forest, TABLE, predictions).mismatches == 0
+
+
+def test_classes_in_another_order_are_reported():
+    booster, forest = xgboost_model(X, Y > 1, objective="binary:logistic")
+    forest = replace(forest, spec=structs.replace(forest.spec, classes=("no", "yes")))
+    p = booster.inplace_predict(X)
+    for labels, mismatches in (("no", "yes"), 0), (("yes", "no"), 300), (("a", "b"), 300):
+        assert check_scorer(forest, TABLE, classification(p, labels=labels)).mismatches == mismatches
 
 
 def run_python(script, *arguments, **environment):
