@@ -8,8 +8,9 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from kit.api.comparison import Comparison
-from kit.api.sides import gather_sides
+from kit.api.sides import Gatherer
 from kit.diff.evidence import GivenRows
+from kit.diff.side import Side
 from kit.diff.study import Study
 from kit.errors import KitError
 from kit.locations import Location
@@ -37,9 +38,18 @@ def compare(
     """
     if not 0 <= tol < math.inf:
         raise KitError(f"the tolerance must be a finite number from 0, not {tol}")
-    sides = gather_sides(things, key=key, where=where or {}, store=store, expect=expect)
+    sides = Gatherer(key=key, where=where or {}, store=store).sides(things, expect=expect)
+    if key is not None and data is None:
+        for side in sides:
+            _require_key(side, key)
     given = None if data is None else GivenRows(_load(data), key)
     return Comparison(Study(sides, tol=tol, given=given), trace=trace or given is not None)
+
+
+def _require_key(side: Side, key: str) -> None:
+    if side.run and side.predictions and (side.predictions.key_name or "").casefold() != key.casefold():
+        raise KitError(f"{side.name} stores no column {key!r} to match rows by: train it with `id: {key}`")
+    side.release()
 
 
 def _load(data: Any) -> pa.Table:

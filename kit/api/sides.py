@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from kit import locations
@@ -17,75 +18,71 @@ from kit.text import count
 from kit.trees.forest import Forest
 
 
-def gather_sides(
-    things: Sequence[Any],
-    *,
-    key: str | None,
-    where: Mapping[str, object],
-    store: locations.Location | None,
-    expect: int | None,
-) -> list[Side]:
-    sides: list[Side] = []
-    for thing in things:
-        sides += _sides_of(thing, sides, key, where, store)
-    if where and not any(side.run for side in sides):
-        raise KitError("--where selects runs, and there are none here")
-    for side in sides:
-        _require_finished(side)
-    if expect is not None and len(sides) != expect:
-        raise KitError(f"expected {count(expect, 'run')}, found {len(sides)}")
-    if len(sides) < 2:
-        raise KitError(
-            f"a comparison needs two runs or files, and there is only {sides[0].name if sides else 'none'}"
-        )
-    return sides
+@dataclass(kw_only=True)
+class Gatherer:
+    key: str | None
+    where: Mapping[str, object]
+    store: locations.Location | None
+    _selected: bool = False
+    _run_id_column: str | None = None
 
+    def sides(self, things: Sequence[Any], *, expect: int | None) -> list[Side]:
+        sides = [side for position, thing in enumerate(things, 1) for side in self._sides_of(thing, position)]
+        if self._selected:
+            # A run that met only itself would pass for reproduced.
+            sides = list({side.record.id if side.record else id(side): side for side in sides}.values())
+        elif self.where:
+            raise KitError("--where selects among an experiment's runs, and no experiment is named")
+        for side in sides:
+            _require_finished(side)
+            self._run_id_column = self._run_id_column or (
+                side.record.parameters.get("id") if side.record else None
+            )
+        if expect is not None and len(sides) != expect:
+            raise KitError(f"expected {count(expect, 'run')}, found {len(sides)}")
+        if len(sides) < 2:
+            found = f"only {sides[0].name}" if sides else "none"
+            raise KitError(f"a comparison needs two runs or files, and there is {found}")
+        return sides
 
-def _sides_of(
-    thing: Any,
-    earlier: list[Side],
-    key: str | None,
-    where: Mapping[str, object],
-    store: locations.Location | None,
-) -> list[Side]:
-    if isinstance(thing, list | tuple) and thing and all(isinstance(item, Run) for item in thing):
-        return [Side.of_run(run) for run in filter_runs(list(thing), where)]
-    if isinstance(thing, Run):
-        return [Side.of_run(thing)]
-    if not isinstance(thing, str | os.PathLike):
-        return [_live(thing, f"{type(thing).__name__} {len(earlier) + 1}", key)]
-    path, place = locate(thing, store=store)
-    path = path.removesuffix(f"/{RECORD_FILE}")
-    folder = locations.is_folder(path)
-    if folder and place is None and locations.exists(locations.join(path, RECORD_FILE)):
-        return [Side.of_run(Run.open(path))]
-    if place is None and (not folder or locations.exists(locations.join(path, "model.ini"))):
-        return [_file(path, key)]
-    # A selector never brings in a run again: a run that met only itself would pass for reproduced.
-    taken = {side.record.id for side in earlier if side.record}
-    runs = select_runs(path, place=place, where=where)
-    return [Side.of_run(run) for run in runs if run.record.id not in taken]
+    def _sides_of(self, thing: Any, position: int) -> list[Side]:
+        if isinstance(thing, list | tuple) and thing and all(isinstance(item, Run) for item in thing):
+            self._selected = True
+            return [Side.of_run(run) for run in filter_runs(list(thing), self.where)]
+        if isinstance(thing, Run):
+            return [Side.of_run(thing)]
+        if not isinstance(thing, str | os.PathLike):
+            return [self._live(thing, f"{type(thing).__name__} {position}")]
+        path, place = locate(thing, store=self.store)
+        path = path.removesuffix(f"/{RECORD_FILE}")
+        if place is None:
+            if not locations.is_folder(path) or locations.exists(locations.join(path, "model.ini")):
+                return [self._file(path)]
+            if locations.exists(locations.join(path, RECORD_FILE)):
+                return [Side.of_run(Run.open(path))]
+        self._selected = True
+        return [Side.of_run(run) for run in select_runs(path, place=place, where=self.where)]
 
+    def _file(self, path: str) -> Side:
+        from kit.trees.read import read_model
 
-def _file(path: str, key: str | None) -> Side:
-    from kit.trees.read import read_model
+        side = Side(locations.without_credentials(path), lambda: read_model(path))
+        side.load_predictions = lambda: None if side.forest else self._predictions(path)
+        return side
 
-    side = Side(locations.without_credentials(path), lambda: read_model(path))
-    side.load_predictions = lambda: None if side.forest else _predictions(path, key)
-    return side
+    def _live(self, thing: Any, name: str) -> Side:
+        from kit.api.record import live_forest
 
+        forest = thing if isinstance(thing, Forest) else live_forest(thing)
+        return Side(name, lambda: forest, lambda: None if forest else self._predictions(thing))
 
-def _live(thing: Any, name: str, key: str | None) -> Side:
-    from kit.api.record import live_forest
+    def _predictions(self, source: Any) -> Predictions:
+        from kit.tables.prediction_files import read_predictions
 
-    forest = thing if isinstance(thing, Forest) else live_forest(thing)
-    return Side(name, lambda: forest, lambda: None if forest else _predictions(thing, key))
-
-
-def _predictions(source: Any, key: str | None) -> Predictions:
-    from kit.tables.prediction_files import read_predictions
-
-    return read_predictions(source, key=key)
+        found = read_predictions(source, key=self.key)
+        if self.key is None and self._run_id_column in (*found.numbers, *found.texts):
+            return read_predictions(source, key=self._run_id_column)
+        return found
 
 
 def _require_finished(side: Side) -> None:

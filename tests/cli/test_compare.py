@@ -1,0 +1,159 @@
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import msgspec
+import numpy as np
+import pytest
+
+import kit
+from kit.runs.store import write_run
+from tests import samples
+from tests.samples import recorded, reprokit, reprokit_json
+
+
+def contains(found, expected):
+    if isinstance(expected, dict):
+        return isinstance(found, dict) and all(contains(found[key], value) for key, value in expected.items())
+    return found == expected
+
+
+def trouble(*arguments):
+    done = reprokit(*arguments)
+    assert (done.exit_code, done.stdout) == (2, "")
+    assert "--traceback" not in done.stderr
+    return done.stderr
+
+
+def test_every_shared_pair_gives_its_expected_result(shared):
+    for pair in json.loads((shared / "pairs" / "expected.json").read_text()):
+        status, found = reprokit_json("compare", shared / "pairs" / pair["a"], shared / "pairs" / pair["b"])
+        assert contains(found, pair["expect"]), pair["what"]
+        assert status == (found["verdict"] != "identical")
+
+
+def test_two_runs_name_the_machine_the_first_tree_and_the_cause(tmp_path):
+    a, b = (recorded(tmp_path, subsample=0.5, seed=seed) for seed in (1, 2))
+    done = reprokit("compare", a.path, b.path)
+    assert done.exit_code == 1
+    assert done.stdout.startswith("Different: 12 of 12 trees differ and 600 of 600 rows differ, on ")
+    assert f"{a.record.environment['host.name']} (cpu)" in done.stdout.splitlines()[0]
+    assert "First divergence: tree 0" in done.stdout
+    assert "seed (likely)" in done.stdout
+
+
+def test_tracing_is_lazy(tmp_path):
+    a, b = (recorded(tmp_path, eta=eta) for eta in (0.1, 0.2))
+    samples.rows()[0].to_parquet(tmp_path / "rows.parquet")
+    assert reprokit_json("compare", a.path, b.path)[1]["rows"]["worst"][0]["first_tree"] is None
+    traced = reprokit_json("compare", a.path, b.path, "--data", tmp_path / "rows.parquet")[1]
+    assert traced["rows"]["worst"][0]["first_tree"] == 0
+
+
+def test_stored_predictions_are_the_evidence(tmp_path):
+    run = recorded(tmp_path)
+    other = samples.with_other_predictions(run, tmp_path)
+    x, _ = samples.rows()
+    for data in (None, x, x[:50]):
+        result = kit.compare(run, other, data=data)
+        assert (result.trees.verdict, result.verdict, result.causes[0].cause) == (
+            "identical",
+            "different",
+            "scoring",
+        )
+
+
+def test_runs_that_scored_other_rows_pass_only_as_partial(tmp_path):
+    x, _ = samples.rows()
+    a, b = recorded(tmp_path), recorded(tmp_path, score=x[::-1])
+    status, found = reprokit_json("compare", a.path, b.path)
+    assert (status, found["verdict"], found["rows"]) == (1, "identical", None)
+    assert "same order" in found["unchecked"][0]
+    assert reprokit("compare", a.path, b.path, "--accept", "partial").exit_code == 0
+    assert reprokit("compare", a.path, a.path, b.path).exit_code == 1
+    assert kit.compare(a, b, data=x).rows.verdict == "identical"
+
+
+def test_a_run_equals_its_own_model_file(tmp_path):
+    run = recorded(tmp_path)
+    result = kit.compare(run, next(Path(run.path).glob("*.ubj")), data=samples.rows()[0])
+    assert (result.verdict, result.rows.compared) == ("identical", 600)
+
+
+def test_relaxing_changes_the_status_and_never_the_verdict(tmp_path):
+    chances = np.linspace(0.05, 0.95, 10)
+    for name, values in {"a": chances, "near": chances + 1e-9, "flip": np.append(chances[:-1], 0.1)}.items():
+        np.save(tmp_path / name, values)
+    np.save(tmp_path / "nan", np.append(np.nan, chances[1:]))
+
+    def outcome(name, *options):
+        status, found = reprokit_json("compare", tmp_path / "a.npy", tmp_path / f"{name}.npy", *options)
+        return status, found["verdict"]
+
+    assert outcome("near") == (1, "close")
+    assert outcome("near", "--accept", "close") == (0, "close")
+    assert outcome("flip", "--accept", "close") == outcome("flip", "--max-flips", 0.09) == (1, "different")
+    assert outcome("flip", "--max-flips", 0.1) == (0, "different")
+    assert outcome("nan", "--max-flips", 1) == outcome("flip", "--max-metric-change", 9) == (1, "different")
+
+
+def test_selectors(tmp_path):
+    runs = [
+        recorded(tmp_path, eta=eta, tags={"site": site}) for eta, site in [(0.1, "x"), (0.2, "y"), (0.1, "x")]
+    ]
+    found = reprokit_json("compare", "trial@previous", "trial@latest", "--store", tmp_path)[1]
+    assert (found["a"], found["b"]) == (runs[1].path, runs[2].path)
+    assert reprokit("compare", tmp_path / "trial", "--where", "site=x", "--expect", 2).exit_code == 0
+    assert reprokit("compare", tmp_path / "trial", "--where", "eta=0.1").exit_code == 0
+    assert "expected 4 runs, found 3" in trouble("compare", tmp_path / "trial", "--expect", 4)
+    assert "needs two" in trouble("compare", tmp_path / "trial", "--where", "site=y")
+    assert "needs two" in trouble("compare", f"{tmp_path}/trial@latest", f"{tmp_path}/trial@latest")
+    assert "needs two" in trouble("compare", f"{tmp_path}/trial@latest", runs[2].path)
+    assert "'sight'" in trouble("compare", tmp_path / "trial", "--where", "sight=x")
+    assert "no experiment" in trouble("compare", "absent", "--store", tmp_path)
+    listed = reprokit_json("ls", tmp_path, "--where", "site=x")[1]["runs"]
+    assert [(run["path"], run["status"]) for run in listed] == [(runs[0].path, "ok"), (runs[2].path, "ok")]
+
+
+def test_a_failed_run_among_those_selected_is_trouble(tmp_path):
+    run, _ = recorded(tmp_path), recorded(tmp_path)
+    write_run(tmp_path, msgspec.structs.replace(run.record, id="x", status="crashed", error="it died"), {})
+    assert "crashed (it died)" in trouble("compare", tmp_path / "trial")
+    assert reprokit("compare", tmp_path / "trial", "--where", "status=ok").exit_code == 0
+
+
+@pytest.mark.parametrize("name", ["trees.parquet", "predictions.parquet", "run.json"])
+def test_a_damaged_file_is_named_and_gives_no_verdict(tmp_path, name):
+    runs = [recorded(tmp_path) for _ in range(3)]
+    assert reprokit("verify", tmp_path).exit_code == 0
+    file = Path(runs[2].path, name)
+    file.write_bytes(file.read_bytes()[:-9])
+    assert f"{file} is damaged" in trouble("compare", runs[0].path, runs[2].path)
+    assert f"{file} is damaged" in trouble("compare", tmp_path / "trial")
+    done = reprokit("verify", tmp_path)
+    assert (done.exit_code, str(file) in done.stdout) == (1, True)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"format": 2, "status": {}}, "upgrade"),
+        ({"files": {"../x": {"sha256": "", "size": 0}}}, "outside its run"),
+    ],
+)
+def test_a_record_that_cannot_be_trusted_is_refused(tmp_path, change, message):
+    run = recorded(tmp_path)
+    file = Path(shutil.copytree(run.path, tmp_path / "copy"), "run.json")
+    file.write_text(json.dumps(json.loads(file.read_text()) | change))
+    assert message in trouble("compare", run.path, file.parent)
+
+
+def test_comparing_runs_needs_no_engine_and_nothing_slow(tmp_path):
+    a, b = (recorded(tmp_path, eta=eta) for eta in (0.1, 0.2))
+    code = f"import kit, sys; str(kit.compare({a.path!r}, {b.path!r})); print(*sys.modules)"
+    loaded = subprocess.run(
+        [sys.executable, "-c", code], capture_output=True, text=True, check=True
+    ).stdout.split()
+    assert not {"xgboost", "h2o", "lightgbm", "pandas", "numba", "matplotlib"} & set(loaded)

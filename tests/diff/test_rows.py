@@ -1,0 +1,104 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+
+import kit
+
+VALUES = st.sampled_from([0.0, -0.0, 1e-9, 2e-9, 3.0, 3.000001, 3.00001, -7e8, np.nan, np.inf, -np.inf])
+
+
+def by_the_contract(a, b, tol):
+    differing, beyond = set(), set()
+    for column in range(a.shape[1]):
+        finite = [abs(value) for value in (*a[:, column], *b[:, column]) if np.isfinite(value)]
+        floor = min(1, max(finite, default=0))
+        for row, (x, y) in enumerate(zip(a[:, column], b[:, column], strict=True)):
+            if not (x == y or (np.isnan(x) and np.isnan(y))):
+                differing.add(row)
+                if not (np.isfinite(x) and np.isfinite(y) and abs(x - y) <= tol * max(abs(x), abs(y), floor)):
+                    beyond.add(row)
+    return sorted(differing), len(beyond)
+
+
+@given(arrays(float, (4, 2), elements=VALUES), arrays(float, (4, 2), elements=VALUES), arrays(bool, (4, 2)))
+def test_counts_follow_the_contract(a, other, replaced):
+    b = np.where(replaced, other, a)
+    differing, beyond = by_the_contract(a, b, 1e-6)
+    rows = kit.compare(a, b).rows
+    assert (rows.to_frame().row.tolist(), rows.beyond_tolerance) == (differing, beyond)
+    assert rows.verdict == ("different" if beyond else "close" if differing else "identical")
+
+
+def test_tiny_predictions_are_judged_on_their_own_scale():
+    assert kit.compare(np.array([1e-9, 2e-9]), np.array([2e-9, 1e-9])).verdict == "different"
+
+
+def test_the_passing_tolerance_is_the_smallest_that_passes():
+    a, b = np.array([[5.0, 70.0], [5.1, 70.3]])
+    needed = kit.compare(a, b).rows.passing_tolerance
+    assert kit.compare(a, b, tol=needed).verdict == "close"
+    assert kit.compare(a, b, tol=np.nextafter(needed, 0)).verdict == "different"
+
+
+@pytest.mark.parametrize("a", [np.array([[0.5 + 1e-9, 0.5 - 1e-9]]), np.array([0.5 + 1e-9])])
+def test_a_flipped_label_is_never_close(a):
+    rows = kit.compare(a, 1 - a).rows
+    assert (rows.verdict, rows.label_flips, rows.beyond_tolerance) == ("different", 1, 0)
+
+
+def test_whole_number_labels_are_never_close():
+    assert kit.compare(np.array([10_000_000]), np.array([10_000_001])).rows.label_flips == 1
+
+
+def test_float32_equals_its_shortest_text_and_no_other(tmp_path):
+    values = np.random.default_rng(0).normal(size=500).astype(np.float32)
+    pd.DataFrame({"score": values}).to_csv(tmp_path / "own.csv", index=False)
+    pd.DataFrame({"score": values.astype(float) * (1 + 1e-12)}).to_csv(tmp_path / "near.csv", index=False)
+    assert kit.compare(values, tmp_path / "own.csv").verdict == "identical"
+    assert kit.compare(tmp_path / "near.csv", values).rows.differing == 500
+    assert kit.compare(values, values.astype(str).astype(float)).verdict == "close"
+    assert len(kit.compare(values, tmp_path / "own.csv", values.astype(float)).groups) == 1
+
+
+FRAME = pd.DataFrame({"plot": ["n", "s", "e", "w"], "score": [1.5, 2.5, 3.5, 4.5]})
+
+
+def test_rows_match_by_key():
+    assert kit.compare(FRAME, FRAME[::-1], key="plot").verdict == "identical"
+    assert kit.compare(FRAME, FRAME[::-1]).verdict == "different"
+    changed = FRAME.assign(score=[1.5, 2.5, 9.0, 4.5])[:0:-1]
+    rows = kit.compare(FRAME, changed, key="plot").rows
+    assert (rows.compared, rows.only_a, rows.only_b) == (3, 1, 0)
+    assert rows.to_frame()[["row", "key", "a", "b"]].values.tolist() == [[2, "e", 3.5, 9.0]]
+
+
+def test_rows_or_columns_on_one_side_are_different():
+    assert kit.compare(FRAME, FRAME[:3]).to_dict()["rows"]["only_a"] == 1
+    assert kit.compare(FRAME, FRAME[:3]).verdict == "different"
+    found = kit.compare(FRAME, FRAME.assign(extra=1.0)).to_dict()
+    assert (found["verdict"], found["rows"]["columns_only_b"]) == ("different", ["extra"])
+
+
+def test_columns_match_by_name():
+    frame = pd.DataFrame({"low": [0.25], "high": [0.75]})
+    assert kit.compare(frame, frame[["high", "low"]]).verdict == "identical"
+    assert kit.compare(frame, frame.set_axis(["high", "low"], axis=1)).verdict == "different"
+
+
+@pytest.mark.parametrize(
+    ("other", "options", "message"),
+    [
+        (FRAME.assign(plot=list("nnew")), {"key": "plot"}, "duplicates, first in rows 0 and 1"),
+        (FRAME.assign(plot=["n", None, "e", "w"]), {"key": "plot"}, "empty in row 1"),
+        (FRAME.assign(plot=list("abcd")), {"key": "plot"}, "no value of the key"),
+        (FRAME[:0], {}, "rows"),
+        (pd.DataFrame({"other": [1.0]}), {}, "no column is on both sides"),
+        (FRAME, {"tol": float("nan")}, "tolerance"),
+    ],
+)
+def test_no_verdict_from_nothing(other, options, message):
+    with pytest.raises(kit.KitError, match=message):
+        kit.compare(FRAME, other, **options)
