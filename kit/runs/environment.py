@@ -9,7 +9,7 @@ import re
 import subprocess
 import sys
 from contextlib import suppress
-from importlib import metadata
+from importlib import import_module, metadata
 from pathlib import Path
 from typing import Any
 
@@ -35,7 +35,7 @@ _CGROUP = Path("/sys/fs/cgroup")
 
 def capture(*, folder: Location | None = None) -> dict[str, Any]:
     """Call it after training, when the libraries are loaded. `folder` is where git is asked."""
-    sections = {
+    sections: dict[str, dict[str, Any]] = {
         "host": {"name": platform.node() or None, "container": _container()},
         "cpu": {
             "model": _cpu_model(),
@@ -101,9 +101,7 @@ def _cpu_features() -> str | None:
     if listed := re.search(r"(?mi)^(?:flags|features)\s*: (.+)", _text("/proc/cpuinfo")):
         flags = listed[1].split()
     else:
-        from numpy._core import _multiarray_umath
-
-        probed = getattr(_multiarray_umath, "__cpu_features__", {})
+        probed = getattr(import_module("numpy._core._multiarray_umath"), "__cpu_features__", {})
         flags = [flag.lower() for flag, present in probed.items() if present]
     return " ".join(sorted(filter(_ARITHMETIC_FEATURE.match, flags))) or None
 

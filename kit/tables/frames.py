@@ -35,7 +35,7 @@ def as_table(rows: Any) -> pa.Table:
         return rows if isinstance(rows, pa.Table) else pa.Table.from_batches([rows])
     if isinstance(rows, pa.Array | pa.ChunkedArray):
         return pa.table({"0": rows})
-    if library == "pandas":
+    if library == "pandas" and hasattr(rows, "shape"):
         return _from_pandas(rows)
     if library == "scipy":
         return _from_sparse(rows)
@@ -62,10 +62,14 @@ def _from_pandas(rows: Any) -> pa.Table:
     frame = pd.DataFrame(rows)
     names = [str(name) for name in frame.columns]
     require_distinct(names)
+    ranges = (pd.IntervalDtype, pd.PeriodDtype)  # as from pandas.cut; Arrow would hold only their bounds
     columns = {}
     for name, (_, series) in zip(names, frame.items(), strict=True):
         if isinstance(series.dtype, pd.SparseDtype):
             series = series.sparse.to_dense()
+        categorical = isinstance(series.dtype, pd.CategoricalDtype)
+        if isinstance(series.dtype.categories.dtype if categorical else series.dtype, ranges):
+            series = series.astype("category").cat.rename_categories(str)
         plain = isinstance(series.dtype, np.dtype)
         columns[name] = _column(series.to_numpy(), name) if plain else _converted(series, name)
     return pa.table(columns)

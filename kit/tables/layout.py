@@ -22,6 +22,7 @@ ONE_COLUMN = "\0"  # a delimiter that text never holds
 
 class Row(NamedTuple):
     line: int  # where it starts, from 1
+    last_line: int  # a later one if a quoted value holds line ends
     cells: list[str]
 
     @property
@@ -45,7 +46,7 @@ def rows(content: bytes, delimiter: str, *, strict: bool = False) -> Iterator[Ro
     line = 1
     try:
         for cells in reader:
-            yield Row(line, [cell.strip() for cell in cells if cell or delimiter != " "])
+            yield Row(line, reader.line_num, [cell.strip() for cell in cells if cell or delimiter != " "])
             line = reader.line_num + 1
     except csv.Error as error:
         raise KitError(
@@ -71,9 +72,11 @@ def find_layout(content: bytes) -> Layout:
     if is_header(first.cells, [row.cells for row in body], line=first.line, certain=ragged):
         width = max(_usual_width(body or [first]), first.filled)
         header = (first.cells + [""] * width)[:width]
-        return Layout(delimiter, width, header, first.line + 1 + "".join(first.cells).count("\n"), body)
+        return Layout(delimiter, width, header, first.last_line + 1, body)
     # With no header below them, only comments are known not to be data.
-    return Layout(delimiter, width, None, comments[-1].line + 1 if comments else 1, sample[len(comments) :])
+    return Layout(
+        delimiter, width, None, comments[-1].last_line + 1 if comments else 1, sample[len(comments) :]
+    )
 
 
 def _head(content: bytes) -> bytes:

@@ -26,7 +26,7 @@ LABEL_NAMES = ("predict", "prediction", "label", "class")
 def read_predictions(source: Any, key: str | None = None) -> Predictions:
     """`source` is a path, a URL, a frame, an array or a list. `key` names the column that rows match by."""
     if not isinstance(source, str | os.PathLike):
-        if library_of(source) == "pandas" and any(getattr(source, "index", source).names):
+        if library_of(source) == "pandas" and hasattr(source, "reset_index") and any(source.index.names):
             source = source.reset_index(allow_duplicates=True)  # a named index says which row is which
         return _from_table(as_table(source), key)
     content = read_bytes(source)

@@ -54,6 +54,11 @@ def test_a_quota_limits_the_cores(monkeypatch, tmp_path, files):
     assert capture()["cpu.cores"] == 1
 
 
+def test_features_without_proc(monkeypatch):
+    monkeypatch.setattr(environment, "_text", lambda path: "")
+    assert {"sse2", "asimd", "vsx"} & set(capture()["cpu.features"].split())
+
+
 def test_git(tmp_path):
     def git(*arguments):
         identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]

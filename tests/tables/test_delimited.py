@@ -35,6 +35,7 @@ SAVED_AS = {
     "title": "Heights\nExported, 2024\n\n" + CLEAN,
     "wide title": "Heights, by city, by id, in full\n" + CLEAN,
     "padded title": "Heights,,\n,,\n" + CLEAN,
+    "line end in a name": CLEAN.replace("height", '"height\n"'),
     "sep line": "sep=;\n" + CLEAN.replace(",", ";"),
     "comment": "# made today\n" + CLEAN,
     "spaces": CLEAN.replace(",", " , ").replace("New York", '"New York"'),

@@ -155,6 +155,12 @@ def test_pandas_keeps_types_and_category_order():
     assert not has_names(as_table(pd.Series([1])))
 
 
+def test_bins_are_categories():
+    column = as_table(pd.Series(pd.cut([15, 1, 99], [0, 5, 20])))["0"]
+    assert column.to_pylist() == ["(5, 20]", "(0, 5]", None]
+    assert column.chunk(0).dictionary.to_pylist() == ["(0, 5]", "(5, 20]"]
+
+
 def test_polars():
     polars = pytest.importorskip("polars")
     assert as_table(polars.DataFrame(TABLE)).to_pydict() == TABLE
