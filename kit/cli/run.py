@@ -49,7 +49,8 @@ def run(
             print_text(f"{place} {progress.label} ...", err=True)
             return
         record = ended.record
-        print_text(f"{place} {record.status} after {record.seconds:.1f} s", err=True)
+        kept = "" if record.status == "ok" else f", stored as {ended.path}"
+        print_text(f"{place} {record.status} after {record.seconds:.1f} s{kept}", err=True)
         for line in filter(None, [record.error, *record.notes, progress.unsent]):
             print_text(f"    {line}", err=True)
         if progress.unsent:

@@ -8,6 +8,7 @@ from collections.abc import Mapping
 import pyarrow as pa
 
 from kit.engines.base import Job, Rows, Trained
+from kit.engines.labels import is_number
 from kit.engines.metrics import measure
 from kit.engines.parameters import Parameters, scrubbed
 from kit.errors import KitError
@@ -35,12 +36,13 @@ def assemble_job(job: Job, trained: Trained, *, seconds: float) -> tuple[Record,
         data["valid"], judged["valid"] = data_of(job.valid, outcomes), job.valid.table
     data["score"] = data_of(job.score, [])
     held_out = job.score.location != job.train.location and asked.target in job.score.table.column_names
-    if held_out and not _same_rows(data["score"], data["train"]):
+    if held_out and not _copies_training_file(job, data["score"]):
         judged["score"] = job.score.table
 
-    metrics = {}
+    metrics: dict[str, float] = {}
     for role, table in judged.items():
-        weight = table[asked.weight].to_numpy() if asked.weight in table.column_names else None
+        weighted = asked.weight in table.column_names and is_number(table[asked.weight])
+        weight = table[asked.weight].to_numpy() if weighted else None
         found = measure(trained.predictions[role], table[asked.target], weight)
         metrics |= {f"{role}.{name}": value for name, value in found.items()}
     ids = job.score.table.select([asked.id]) if asked.id else None
@@ -72,7 +74,7 @@ def assemble(
         seconds=seconds and round(seconds, 3),
         tags=scrubbed(asked.tags),
         engine=trained.engine,
-        parameters=asked.shown(),
+        parameters=asked.shown() if asked.data else {},
         resolved=scrubbed(trained.resolved),
         training=trained.training,
         data=data,
@@ -87,10 +89,13 @@ def assemble(
     return record, trained.files | stored
 
 
-def _same_rows(score: Data, train: Data) -> bool:
-    """Whether the scored file is a copy of the training rows, in any order."""
-    trained_on = train.fingerprint.columns
-    return all(column.values == trained_on[name].values for name, column in score.fingerprint.columns.items())
+def _copies_training_file(job: Job, score: Data) -> bool:
+    """Whether the scored file holds the very rows of the training file, in any order."""
+    split = isinstance(job.parameters.valid, float)
+    whole = pa.concat_tables([job.train.table, job.valid.table]) if job.valid and split else job.train.table
+    if len(whole) != score.fingerprint.rows:
+        return False
+    return fingerprint(whole.select(job.features)).row_set == score.fingerprint.row_set
 
 
 def _check(trained: Trained, scored: pa.Table) -> tuple[ScorerCheck | None, list[str]]:

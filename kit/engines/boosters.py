@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import dataclasses
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from importlib import metadata
+from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import msgspec
@@ -15,7 +18,7 @@ import pyarrow as pa
 from threadpoolctl import threadpool_info
 
 from kit.engines.base import Job
-from kit.engines.parameters import suggestion
+from kit.engines.parameters import Parameters, suggestion
 from kit.errors import KitError
 from kit.numeric import Array
 from kit.tables.predictions import Predictions
@@ -31,17 +34,23 @@ LOADED = (
 
 
 @contextmanager
-def complaints(library: str, *kinds: type[Exception]) -> Iterator[None]:
+def complaints(library: str, kind: type[Exception]) -> Iterator[None]:
     """Turn the library's errors into one line, without its clock time, source path and C++ stack."""
     try:
         yield
-    except (*kinds, ValueError, TypeError) as error:
+    except (kind, ValueError, TypeError) as error:
         lines = str(error).partition("Stack trace:")[0].strip().splitlines() or [type(error).__name__]
         raise KitError(f"{library}: {re.sub(r'^.[0-9:]{8}. [^ ]+ ', '', lines[0])}") from None
 
 
 def unknown_parameter(library: str, name: str, known: list[str]) -> KitError:
     return KitError(f"{library} would ignore params.{name}{suggestion(name, known)}")
+
+
+def settled(job: Job, aliases: Mapping[str, Iterable[str]]) -> Parameters:
+    asked = job.parameters.absorbing(aliases)
+    asked.check_early_stopping()
+    return asked
 
 
 def check_objective(job: Job, objective: str, *, binary: bool, multiclass: bool) -> None:
@@ -89,6 +98,21 @@ def feature_positions(columns: list[str], forest: Forest) -> list[int]:
             f"{listed(forest.spec.feature_name(index) for index in absent)}: give exactly its features"
         )
     return [found[str(name)] for name in names]
+
+
+def distribution(library: ModuleType) -> dict[str, str | None]:
+    """Which package the imported files came from, such as xgboost-cpu, and the platform it was built for."""
+    site = Path(str(library.__file__)).parent.parent
+    installed = map(metadata.PathDistribution, site.glob(f"{library.__name__}*.dist-info"))
+    found = [
+        package
+        for package in installed
+        if any(file.parts == (library.__name__, "__init__.py") for file in package.files or ())
+    ]
+    if len(found) != 1:  # two that own the same files do not tell which was written last
+        return {"build.distribution": None, "build.wheel": None}
+    tags = re.findall(r"(?m)^Tag: (\S+)", found[0].read_text("WHEEL") or "")
+    return {"build.distribution": found[0].name.replace("_", "-"), "build.wheel": " ".join(tags) or None}
 
 
 def openmp_threads() -> int | None:

@@ -13,7 +13,7 @@ from kit.engines.labels import is_number, label_codes
 from kit.numeric import Array
 from kit.text import listed
 
-_TRIAL_ROWS = 64
+_TRIAL_ROWS = 2000
 
 
 @dataclass(frozen=True, repr=False)
@@ -41,9 +41,11 @@ def inputs_of(job: Job) -> dict[str, Inputs]:
 
 
 def trial_inputs(job: Job) -> Inputs:
-    """A few rows, on which an engine can try its parameters."""
+    """A few rows to try parameters on. Their targets are made up, as a few real ones may all be alike."""
     few = Rows(job.train.table.slice(0, _TRIAL_ROWS), job.train.location, whole_file=False)
-    return inputs_of(Job(job.parameters, job.features, job.classes, few, None, few))["train"]
+    frame = inputs_of(Job(job.parameters, job.features, job.classes, few, None, few))["train"].features
+    label = np.arange(len(frame)) % len(job.classes) if job.classes else np.linspace(0.25, 0.75, len(frame))
+    return Inputs(frame, label, None, None)
 
 
 def unseen_levels(job: Job, scored: Inputs) -> tuple[pa.Table | None, list[str]]:

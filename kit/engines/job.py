@@ -24,11 +24,18 @@ def load_job(parameters: Parameters, *, load: Callable[..., pa.Table] = load_dat
     if parameters.data is None or parameters.target is None:
         missing = "data, the file to train on" if parameters.data is None else "target, the column to predict"
         raise KitError(f"the parameters lack {missing}")
-    if parameters.early_stopping and parameters.valid is None:
-        raise KitError("early_stopping needs a validation set: set valid to a file, or a share such as 0.25")
+    parameters.check_early_stopping()
 
-    def rows_at(location: str) -> Rows:
-        table = load(location, identifiers=(parameters.id,) if parameters.id else ())
+    def rows_at(location: str, texts: tuple[str, ...] = ()) -> Rows:
+        ids = (parameters.id,) if parameters.id else ()
+        table = load(location, identifiers=ids)
+        # Levels such as 7 and 7b make a text column, and a smaller file may hold only those like 7.
+        if misread := tuple(name for name in texts if name in table.column_names and is_number(table[name])):
+            written = load(location, identifiers=ids + misread)
+            for name in misread:
+                table = table.set_column(
+                    table.column_names.index(name), name, written[name].cast(pa.string())
+                )
         rows = Rows(table, location, whole_file=not is_builtin(location))
         if not len(rows.table):
             raise KitError(f"{without_credentials(location)} has no rows")
@@ -36,6 +43,7 @@ def load_job(parameters: Parameters, *, load: Callable[..., pa.Table] = load_dat
 
     data = rows_at(parameters.data)
     features = _features(parameters, data)
+    texts = tuple(name for name in features if _kind(data.table[name]) == "text")
     _check_outcomes(parameters, data)
     classes = classes_of(data.table[parameters.target], parameters)
     if parameters.offset and classes and len(classes) > 2:
@@ -45,7 +53,7 @@ def load_job(parameters: Parameters, *, load: Callable[..., pa.Table] = load_dat
     if isinstance(parameters.valid, float):
         train, valid = _split(data, parameters.valid, parameters.split_seed)
     elif parameters.valid is not None:
-        valid = rows_at(parameters.valid)
+        valid = rows_at(parameters.valid, texts)
         _check_like(valid, data, features)
         _check_outcomes(parameters, valid)
         labels = valid.table[parameters.target]
@@ -54,7 +62,7 @@ def load_job(parameters: Parameters, *, load: Callable[..., pa.Table] = load_dat
         if classes is not None and not set(label_texts(labels).unique().to_pylist()) <= set(classes):
             raise KitError(f"{_name(valid)} has a label in {parameters.target!r} that {_name(data)} lacks")
 
-    score = data if parameters.score in (None, parameters.data) else rows_at(str(parameters.score))
+    score = data if parameters.score in (None, parameters.data) else rows_at(str(parameters.score), texts)
     _check_like(score, data, features)
     _check_numbers(score, "offset", parameters.offset)
     if parameters.id:

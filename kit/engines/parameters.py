@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+import re
 from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, Literal
 
@@ -49,6 +50,12 @@ class Parameters(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_u
         values = msgspec.to_builtins(self)
         return scrubbed({key: values[key] for key in values if key not in ("repeats", "timeout", "tags")})
 
+    def check_early_stopping(self) -> None:
+        if self.early_stopping and self.valid is None:
+            raise KitError(
+                "early_stopping needs a validation set: set valid to a file, or a share such as 0.25"
+            )
+
     def absorbing(self, aliases: Mapping[str, Iterable[str]]) -> Parameters:
         """Move the engine's own spellings of a key, such as `nthread` for `threads`, out of `params`."""
         values = msgspec.structs.asdict(self) | {"params": dict(self.params)}
@@ -92,8 +99,8 @@ def to_parameters(values: Mapping[str, Any]) -> Parameters:
     try:
         return msgspec.convert({key: value for key, value in values.items() if value is not None}, Parameters)
     except msgspec.ValidationError as error:
-        key = next((key for key in values if f"`$.{key}" in str(error)), None)
-        if key is None:
+        key = next((key for key in values if re.search(rf"`\$\.{key}\b", str(error))), "")
+        if not key:
             raise KitError(f"the parameters are not usable: {error}") from None
         raise KitError(f"{key} must be {_EXPECTED.get(key, 'text')}, not {values[key]!r}") from None
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -68,9 +67,8 @@ def run_cells(
     queue = [(cell, repeat) for cell in cells for repeat in range(cell.parameters.repeats)]
     batch, _ = new_identity()
     runs = []
-    with ExitStack() as cleanup:
-        kernels = [_start(cells[0])]  # it comes up while the cells are checked
-        cleanup.callback(lambda: [kernel.close() for kernel in kernels])
+    kernels = [_start(cells[0])]  # it comes up while the cells are checked, and each next one during a run
+    try:
         _check(cells, read)
         publish.check_store(store)
         for number, (cell, repeat) in enumerate(queue, 1):
@@ -90,6 +88,9 @@ def run_cells(
             report(Progress(number, len(queue), label, run, unsent))
             if ending.interrupted:
                 raise KeyboardInterrupt
+    finally:
+        for kernel in kernels:
+            kernel.close()
     return runs
 
 
@@ -126,10 +127,8 @@ def _check(cells: Sequence[Cell], read: Callable[[str], NotebookNode]) -> None:
 
 def _start(cell: Cell) -> Kernel:
     asked, location = cell.parameters, _notebook(cell)
-    places = [place for key in LOCATIONS if isinstance(place := getattr(asked, key), str)]
-    environment = {
-        publish.LOCATIONS: json.dumps({locations.without_credentials(place): place for place in places})
-    }
+    places = {key: place for key in LOCATIONS if isinstance(place := getattr(asked, key), str)}
+    environment = {publish.LOCATIONS: json.dumps(places)}
     if asked.notebook is None:
         modules = [entry(str(asked.engine)).module, "kit.execute.steps"]
         return Kernel(cwd=Path.cwd(), environment=environment, modules=modules)

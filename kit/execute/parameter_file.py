@@ -7,7 +7,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
 
 from kit import locations
 from kit.engines.parameters import KEYS, suggestion
@@ -50,7 +51,9 @@ def read_overrides(given: Mapping[str, Any]) -> dict[str, Any]:
     for name, value in given.items():
         key = _key(name, KEYS)
         typed = written = os.fspath(value) if isinstance(value, os.PathLike) else value
-        if isinstance(typed, str) and (key == "tags" or key.partition(".")[0] not in _TEXT):
+        if isinstance(typed, str) and (
+            key == "tags" or typed == "null" or key.partition(".")[0] not in _TEXT
+        ):
             try:
                 typed, written = _parse(typed.encode())
             except KitError as error:

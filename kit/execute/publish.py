@@ -36,9 +36,10 @@ def under_runner() -> bool:
     return STAGE in os.environ
 
 
-def with_credentials(location: str) -> str:
+def with_credentials(key: str, location: str) -> str:
     """The location as the runner knows it. A notebook is given it without its credentials."""
-    return json.loads(os.environ.get(LOCATIONS, "{}")).get(location, location)
+    full = json.loads(os.environ.get(LOCATIONS, "{}")).get(key, location)
+    return full if locations.without_credentials(full) == location else location
 
 
 def publish(store: locations.Location | None, record: Record, files: Mapping[str, bytes]) -> Run:

@@ -44,7 +44,7 @@ def load_settings(engine: str, notebook: Mapping[str, Any]) -> Settings:
     overrides = read_overrides(given)
     for key in LOCATIONS:
         if isinstance(overrides.get(key), str):
-            overrides[key] = with_credentials(overrides[key])
+            overrides[key] = with_credentials(key, overrides[key])
 
     values: dict[str, Any] = {"experiment": engine}
     axes: dict[str, list[Any]] = {}
@@ -90,8 +90,9 @@ def _refuse_unknown(cells: list[str]) -> None:
     """papermill injects any name that it is given, and only logs that the notebook does not declare it."""
     declared = set(_DECLARED)
     for source in cells:
-        if not source.startswith("# Parameters\n"):
-            declared.update(_assigned(source))
+        names = _assigned(source)
+        if not source.startswith("# Parameters\n") or set(_DECLARED) <= set(names):
+            declared.update(names)
     for source in cells:
         for name in _assigned(source):
             if name in RUNNER_KEYS and name not in declared:

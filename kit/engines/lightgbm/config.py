@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from typing import Any
 
+from lightgbm.basic import _ConfigAliases
+
 from kit.engines.boosters import openmp_threads, typed
 from kit.runs.record import Training
 
@@ -15,14 +17,23 @@ _NOT_SETTINGS = {
 }
 
 
+def spellings() -> dict[str, str]:
+    """Every parameter name that this LightGBM knows, with its main name. No public function lists them."""
+    return {
+        alias: name for name, aliases in _ConfigAliases._get_all_param_aliases().items() for alias in aliases
+    }
+
+
 def settings_of(model_text: str) -> dict[str, Any]:
     block = model_text.rpartition("\nparameters:\n")[2].partition("\nend of parameters")[0]
     return {name: typed(text) for name, text in re.findall(r"(?m)^\[(\w+): (.*)\]$", block)}
 
 
-def resolved_of(settings: dict[str, Any], *, asked: set[str]) -> dict[str, Any]:
+def resolved_of(settings: dict[str, Any], params: dict[str, Any]) -> dict[str, Any]:
     """Seeds that LightGBM drew from `seed` are left out, or one change would look like seven."""
-    drawn = {name for name in settings if name.endswith("_seed")} - asked
+    main_name = spellings()
+    asked = {main_name.get(name) for name, value in params.items() if value is not None}
+    drawn = {name for name in settings if name.endswith("_seed") and "seed" in asked} - asked
     return {name: settings[name] for name in sorted(settings.keys() - _NOT_SETTINGS - drawn)}
 
 

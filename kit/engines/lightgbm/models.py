@@ -9,10 +9,18 @@ from typing import Any
 import lightgbm
 import numpy as np
 import pyarrow as pa
-from lightgbm.basic import LightGBMError, _ConfigAliases
+from lightgbm.basic import LightGBMError
 
 from kit.engines.base import Trained
-from kit.engines.boosters import LOADED, complaints, flat_history, model_columns, tabulate, with_spec
+from kit.engines.boosters import (
+    LOADED,
+    complaints,
+    distribution,
+    flat_history,
+    model_columns,
+    tabulate,
+    with_spec,
+)
 from kit.engines.labels import label_texts
 from kit.engines.lightgbm import config
 from kit.errors import KitError
@@ -54,9 +62,7 @@ def described(booster: lightgbm.Booster, *, classes: tuple[str, ...] | None) -> 
         training = config.training_of(
             settings, training_rows=int(root[1]) if root else None, early_stopping=booster.best_iteration > 0
         )
-        resolved = config.resolved_of(
-            settings, asked={spellings().get(name, name) for name in booster.params}
-        )
+        resolved = config.resolved_of(settings, booster.params)
     gains = booster.feature_importance("gain")
     return Trained(
         engine="lightgbm",
@@ -65,6 +71,7 @@ def described(booster: lightgbm.Booster, *, classes: tuple[str, ...] | None) -> 
         predictions={},
         resolved=resolved,
         training=training,
+        environment=distribution(lightgbm),
         importances={trees.spec.feature_name(int(at)): float(gains[at]) for at in np.flatnonzero(gains)},
         notes=[LOADED] if resolved is None else [],
     )
@@ -76,13 +83,6 @@ def predict(booster: lightgbm.Booster, spec: Spec, rows: Any, *, offset: Any = N
         return tabulate(spec, outputs.reshape(len(outputs), -1))
     # LightGBM trains from an offset, and leaves it to the caller to add one to predictions.
     return respond(spec, (booster.predict(rows, raw_score=True) + offset)[:, None])
-
-
-def spellings() -> dict[str, str]:
-    """Every parameter name that this LightGBM knows, with its main name. No public function lists them."""
-    return {
-        alias: name for name, aliases in _ConfigAliases._get_all_param_aliases().items() for alias in aliases
-    }
 
 
 def _booster(model: Any) -> lightgbm.Booster:

@@ -3,140 +3,99 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Callable
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import lightgbm
 from lightgbm.basic import LightGBMError
 
 from kit.engines.base import Job, Trained
-from kit.engines.boosters import check_objective, complaints, flat_history, unknown_parameter
+from kit.engines.boosters import complaints, flat_history
 from kit.engines.frames import Inputs, inputs_of, trial_inputs, unseen_levels
-from kit.engines.lightgbm.models import described, predict, spellings
-from kit.engines.parameters import Parameters
+from kit.engines.lightgbm.models import described, predict
+from kit.engines.lightgbm.settings import settings
 from kit.errors import KitError
 
-_KEYS = {
-    "seed": "seed",
-    "threads": "num_threads",
-    "rounds": "num_iterations",
-    "early_stopping": "early_stopping_round",
-    "device": "device_type",
-}
 _DEFAULT_ROUNDS = 100
-_MULTICLASS = ("multiclass", "softmax", "multiclassova", "multiclass_ova", "ova", "ovr")
-# These serve LightGBM's own command line, or files that it reads itself.
-_OWN_KEYS = {
-    "data": "data",
-    "valid": "valid",
-    "task": "task",
-    "label_column": "target",
-    "weight_column": "weight",
-    "ignore_column": "exclude",
-}
+_NO_METRIC = ("none", "na", "null", "custom")
 
 
 def check(job: Job) -> None:
-    params = _settings(job)[1]
-    _trial(
-        job, params | {"device_type": "cpu"}
-    )  # whether there is a GPU is for the machine that trains to say
+    """Try the parameters on a few rows. Whether there is a GPU is for the machine that trains to say."""
+    params = settings(job)[1] | {"device_type": "cpu", "verbosity": -1}
+    few = {"train": trial_inputs(job)}
+    metrics = params.get("metric", [])
+    with _without_stderr():
+        _fit(params, few, 1)
+        for metric in metrics if isinstance(metrics, list) else str(metrics).split(","):
+            if str(metric).lower() not in _NO_METRIC and not _fit(params | {"metric": metric}, few, 1)[1]:
+                raise KitError(f"LightGBM would ignore the metric {metric!r}, which it does not know")
 
 
 def train(job: Job) -> Trained:
-    asked, params = _settings(job)
-    _trial(job, params)
-    inputs = inputs_of(job)
-    history: dict[str, Any] = {}
-    callbacks: list[Callable[..., Any]] = [lightgbm.record_evaluation(history)]
+    check(job)
+    asked, params = settings(job)
     if asked.early_stopping:
         params["early_stopping_round"] = asked.early_stopping
-    with complaints("LightGBM", LightGBMError):
-        sets = {"train": _dataset(inputs["train"], params)}
-        if "valid" in inputs:
-            sets["valid"] = _dataset(inputs["valid"], params, reference=sets["train"])
-        booster = lightgbm.train(
-            {name: value for name, value in params.items() if name != "categorical_feature"},
-            sets["train"],
-            asked.rounds or _DEFAULT_ROUNDS,
-            valid_sets=list(sets.values()),
-            valid_names=list(sets),
-            callbacks=callbacks,
-        )
-        trained = described(booster, classes=job.classes)
-        spec, scored = trained.forest.spec, inputs["score"]
-        predictions = {
-            role: predict(booster, spec, rows.features, offset=rows.offset)
-            for role, rows in inputs.items()
-            if role != "train"
-        }
-        bare = predict(booster, spec, scored.features) if asked.offset else None
+    inputs = inputs_of(job)
+    scored = inputs.pop("score")
+    booster, history = _fit(params, inputs, asked.rounds or _DEFAULT_ROUNDS)
+    trained = described(booster, classes=job.classes)
+    spec = trained.forest.spec
+    predictions = {"score": predict(booster, spec, scored.features, offset=scored.offset)}
+    if valid := inputs.get("valid"):
+        predictions["valid"] = predict(booster, spec, valid.features, offset=valid.offset)
     table, notes = unseen_levels(job, scored)
+    if "bagging_fraction" in params and not params.get("bagging_freq"):
+        notes.append("LightGBM ignores bagging_fraction (subsample) until bagging_freq is set too.")
     return dataclasses.replace(
         trained,
         predictions=predictions,
-        history=flat_history(history),
+        history=history,
         notes=notes,
         scored_as=table,
-        without_offset=bare,
+        without_offset=predict(booster, spec, scored.features) if asked.offset else None,
     )
 
 
-def _settings(job: Job) -> tuple[Parameters, dict[str, Any]]:
-    """The job's parameters with LightGBM's spellings of them taken in, and what to hand to LightGBM."""
-    main_name = spellings()
-    for name in job.parameters.params:
-        if name not in main_name:
-            raise unknown_parameter("LightGBM", name, list(main_name))
-    asked = job.parameters.absorbing(
-        {key: [alias for alias in main_name if main_name[alias] == name] for key, name in _KEYS.items()}
-    )
-    params: dict[str, Any] = {}
-    for name, value in asked.params.items():
-        if main_name[name] in _OWN_KEYS:
-            raise KitError(f"LightGBM would ignore params.{name}: set {_OWN_KEYS[main_name[name]]} instead")
-        if params.setdefault(main_name[name], value) != value:
-            raise KitError(f"params gives {main_name[name]} two values, once as {name}: keep one")
-    if params.get("linear_tree"):
-        raise KitError("the kit cannot compare linear trees: leave params.linear_tree out")
-    if params.get("boosting") == "dart" and asked.early_stopping:
-        raise KitError("LightGBM would ignore early_stopping with DART: leave one of them out")
-    if asked.early_stopping and job.valid is None:
-        raise KitError("early stopping needs a validation set: set valid to a file, or a share such as 0.25")
-    if asked.seed is not None and not -(2**31) <= asked.seed < 2**31:
-        raise KitError("LightGBM takes a seed of 32 bits: use one below 2147483648")
-
-    classes = len(job.classes or ())
-    objective = params.setdefault("objective", {0: "regression", 2: "binary"}.get(classes, "multiclass"))
-    check_objective(job, objective, binary=objective == "binary", multiclass=objective in _MULTICLASS)
-    if objective in _MULTICLASS and params.setdefault("num_class", classes) != classes:
-        raise KitError(f"params.num_class is {params['num_class']}, but there are {classes} labels")
-    device, _, number = (asked.device or "").partition(":")
-    pinned = {
-        "seed": asked.seed,
-        "num_threads": asked.threads,
-        "device_type": device,
-        "gpu_device_id": number,
-    }
-    return asked, {"verbosity": -1} | params | {
-        key: pinned[key] for key in pinned if pinned[key] not in (None, "")
-    }
-
-
-def _trial(job: Job, params: dict[str, Any]) -> None:
-    quiet = {name: value for name, value in params.items() if name != "categorical_feature"} | {
-        "verbosity": -1
-    }
+def _fit(
+    params: dict[str, Any], inputs: dict[str, Inputs], rounds: int
+) -> tuple[lightgbm.Booster, dict[str, list[float | None]]]:
+    params = dict(params)
+    categorical = params.pop("categorical_feature", "auto")  # the data set takes this one
+    sets: dict[str, lightgbm.Dataset] = {}
+    history: dict[str, Any] = {}
     with complaints("LightGBM", LightGBMError):
-        lightgbm.train(quiet, _dataset(trial_inputs(job), params), 1)
+        for role, rows in inputs.items():
+            sets[role] = lightgbm.Dataset(
+                rows.features,
+                rows.label,
+                weight=rows.weight,
+                init_score=rows.offset,
+                reference=sets.get("train"),
+                categorical_feature=categorical,
+            )
+        booster = lightgbm.train(
+            params,
+            sets["train"],
+            rounds,
+            valid_sets=list(sets.values()),
+            valid_names=list(sets),
+            callbacks=[lightgbm.record_evaluation(history)],
+        )
+    return booster, flat_history(history)
 
 
-def _dataset(inputs: Inputs, params: dict[str, Any], *, reference: Any = None) -> lightgbm.Dataset:
-    return lightgbm.Dataset(
-        inputs.features,
-        inputs.label,
-        weight=inputs.weight,
-        init_score=inputs.offset,
-        reference=reference,
-        categorical_feature=params.get("categorical_feature", "auto"),
-    )
+@contextmanager
+def _without_stderr() -> Iterator[None]:
+    """LightGBM writes each error to the terminal as well as raising it."""
+    saved, sink = os.dup(2), os.open(os.devnull, os.O_WRONLY)
+    os.dup2(sink, 2)
+    try:
+        yield
+    finally:
+        os.dup2(saved, 2)
+        os.close(saved)
+        os.close(sink)

@@ -11,7 +11,7 @@ import numpy as np
 import psutil
 import xgboost
 
-from kit.engines.boosters import openmp_threads, typed
+from kit.engines.boosters import distribution, openmp_threads, typed
 from kit.runs.record import Training
 
 ALIASES = {"learning_rate": "eta", "reg_alpha": "alpha", "reg_lambda": "lambda", "min_split_loss": "gamma"}
@@ -90,7 +90,7 @@ def build() -> dict[str, Any]:
     compilers = [
         f"{name.lower()} {facts[key]}" for name in ("CLANG", "GCC") if (key := f"{name}_VERSION") in facts
     ]
-    return {
+    return distribution(xgboost) | {
         "build.compiler": compilers[0] if compilers else None,
         "build.cuda": facts.get("CUDA_VERSION") if facts.get("USE_CUDA") else "none",
         "build.nccl": facts.get("NCCL_VERSION") if facts.get("USE_NCCL") else "none",

@@ -12,6 +12,7 @@ import pandas as pd
 import pyarrow as pa
 import xgboost
 from xgboost.core import XGBoostError
+from xgboost.sklearn import XGBModel
 
 from kit.engines.base import Trained
 from kit.engines.boosters import LOADED, complaints, flat_history, model_columns, tabulate, with_spec
@@ -29,7 +30,7 @@ MODEL_FILE = "model.ubj"
 
 
 def owns(model: object) -> bool:
-    return isinstance(model, xgboost.Booster | xgboost.XGBModel)
+    return isinstance(model, xgboost.Booster | XGBModel)
 
 
 def forest(model: Any) -> Forest:
@@ -53,7 +54,7 @@ def describe(model: Any, score: Any) -> Trained:
     notes = list(trained.notes)
     if spec.rounds_used < booster.num_boosted_rounds():
         notes.append(f"Predictions use the first {spec.rounds_used} rounds, as best_iteration has it.")
-    history = flat_history(_by_role(getattr(model, "evals_result_", None) or {}))
+    history = flat_history(getattr(model, "evals_result_", None) or {})
     return dataclasses.replace(trained, predictions={"score": predictions}, history=history, notes=notes)
 
 
@@ -92,10 +93,11 @@ def described(
 
 def predict(booster: xgboost.Booster, spec: Spec, matrix: xgboost.DMatrix) -> Predictions:
     objective = config.config_of(booster)["objective"]["name"]
-    rounds = {"iteration_range": (0, spec.rounds_used), "strict_shape": True}
+    how: dict[str, Any] = {"iteration_range": (0, spec.rounds_used), "strict_shape": True}
+    how["validate_features"] = matrix.feature_names is not None  # an array's columns go by position
     if objective == "multi:softmax":  # it would give labels alone
-        return respond(spec, booster.predict(matrix, output_margin=True, **rounds))
-    return tabulate(spec, booster.predict(matrix, **rounds))
+        return respond(spec, booster.predict(matrix, output_margin=True, **how))
+    return tabulate(spec, booster.predict(matrix, **how))
 
 
 def _booster(model: Any) -> xgboost.Booster:
@@ -120,8 +122,3 @@ def _with_levels(trees: Forest, rows: Any) -> Forest:
         if column is not None and isinstance(column.dtype, pd.CategoricalDtype):
             features[index] = msgspec.structs.replace(feature, levels=tuple(map(str, column.cat.categories)))
     return with_spec(trees, features=tuple(features))
-
-
-def _by_role(results: dict[str, Any]) -> dict[str, Any]:
-    """The last evaluation set is the one that early stopping watches."""
-    return {"valid" if name == next(reversed(results)) else name: found for name, found in results.items()}

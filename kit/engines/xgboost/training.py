@@ -12,7 +12,7 @@ import xgboost
 from xgboost.core import XGBoostError
 
 from kit.engines.base import Job, Trained
-from kit.engines.boosters import check_objective, complaints, flat_history, unknown_parameter
+from kit.engines.boosters import check_objective, complaints, flat_history, settled, unknown_parameter
 from kit.engines.frames import Inputs, inputs_of, trial_inputs, unseen_levels
 from kit.engines.parameters import Parameters
 from kit.engines.xgboost.config import ALIASES, build, config_of, device_of, names_in
@@ -74,7 +74,9 @@ def train(job: Job) -> Trained:
         if asked.offset:
             bare = predict(booster, spec, _matrix(dataclasses.replace(scored, offset=None), missing))
     table, notes = unseen_levels(job, scored)
-    limits = {"rounds": asked.rounds or _DEFAULT_ROUNDS, "early_stopping": asked.early_stopping or 0}
+    limits = {"rounds": asked.rounds or _DEFAULT_ROUNDS}
+    if asked.early_stopping:
+        limits["early_stopping"] = asked.early_stopping
     return dataclasses.replace(
         trained,
         predictions=predictions,
@@ -96,10 +98,13 @@ def _settings(job: Job) -> tuple[Parameters, dict[str, Any]]:
     for name, other in ALIASES.items():
         if name in given and given.get(other, given[name]) != given[name]:
             raise KitError(f"params.{name} and params.{other} are one setting with two values: keep one")
+    for name, value in given.items():  # XGBoost's own message would not say which parameter
+        if re.fullmatch(r"-?\d+,\d+", str(value)):
+            raise KitError(f"params.{name} is {value}: write it with a decimal point")
     if given.get("booster") == "gblinear":
         raise KitError("gblinear has no trees to compare: use the gbtree booster")
 
-    asked = job.parameters.absorbing(_KEYS)
+    asked = settled(job, _KEYS)
     params = {name: value for name, value in asked.params.items() if name != "missing"}
     if isinstance(params.get("monotone_constraints"), list):  # YAML has no tuples
         params["monotone_constraints"] = tuple(params["monotone_constraints"])
