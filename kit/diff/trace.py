@@ -82,7 +82,8 @@ class Tracer:
             in_blocks(len(rows), explain)
         return first
 
-    def trace(self, rows: Array) -> list[RowTrace]:
+    def trace(self, rows: Array, *, rank_trees: bool = True) -> list[RowTrace]:
+        """Without `rank_trees`, `top` stays empty, which spares a walk through every differing tree."""
         twins, rows = self._twins, np.asarray(rows, np.intp)
         block = twins.block(rows)
         top_trees, top_gaps = np.zeros((0, len(rows)), np.intp), np.zeros((0, len(rows)))

@@ -163,13 +163,12 @@ def _source(spec: Spec, index: int, column: pa.ChunkedArray, name: str, bare: bo
     if pa.types.is_nested(column.type):
         raise KitError(f"The column {name!r} holds {column.type}, but the model needs one level per row.")
     encoded = (column if is_dictionary else column.dictionary_encode()).combine_chunks()
-    unseen = UNSEEN if feature.categorical else np.nan
-    codes = _codes(feature.levels, encoded.dictionary, unseen, name)
+    codes = _codes(feature.levels, encoded.dictionary, name)
     positions = np.nan_to_num(to_numpy(encoded.indices), nan=len(codes)).astype(np.int32)
     return _Source(positions, np.array([*codes, np.nan]))
 
 
-def _codes(levels: tuple[str, ...], values: pa.Array, unseen: float, name: str) -> list[float]:
+def _codes(levels: tuple[str, ...], values: pa.Array, name: str) -> list[float]:
     """The model's code for each distinct value. Numbers and booleans match a level by what it says."""
     by_text = {level: code for code, level in enumerate(levels)}
     by_number = _grouped((_as_number(level), code) for code, level in enumerate(levels))
@@ -179,7 +178,7 @@ def _codes(levels: tuple[str, ...], values: pa.Array, unseen: float, name: str) 
             return np.nan
         if not _is_number(values.type):
             return by_text.get(
-                value.decode(errors="replace") if isinstance(value, bytes) else str(value), unseen
+                value.decode(errors="replace") if isinstance(value, bytes) else str(value), UNSEEN
             )
         matches = by_number.get(value) or by_number.get(_as_number(str(value)))
         if not matches and pa.types.is_float32(values.type):
@@ -189,7 +188,7 @@ def _codes(levels: tuple[str, ...], values: pa.Array, unseen: float, name: str) 
                 f"The value {value} in the column {name!r} could be any of the model's levels "
                 f"{_listed([levels[match] for match in matches])}. Give the column as text, as Parquet can."
             )
-        return matches[0] if matches else unseen
+        return matches[0] if matches else UNSEEN
 
     return [code(value) for value in values.to_pylist()]
 

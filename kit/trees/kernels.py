@@ -29,7 +29,7 @@ class Plan(NamedTuple):
     threshold: Array  # right if x >= threshold, for every engine; NaN where there is none
     missing_right: Array
     # Per node, and empty if all trees are plain.
-    also_missing: Array  # one more value that counts as missing, or NaN
+    zero_is_missing: Array
     unseen_right: Array
     below: Array  # a code below all of the node's set, and one above
     above: Array
@@ -46,8 +46,8 @@ def step(plan: Plan, node: Any, x: Any) -> Any:
     bit = plan.bit_of_zero[node] + np.int64(np.fmin(np.fmax(x, plan.below[node]), plan.above[node]))
     in_set = (plan.bits[bit >> 3] >> (bit & 7)) & 1 != 0
     right = (x >= plan.threshold[node]) | (in_set != plan.unseen_right[node])
-    present = (x == x) & (x != plan.also_missing[node])
-    return plan.left[node] + ((present & right) | (~present & plan.missing_right[node]))
+    missing = (x != x) | ((x == 0) & plan.zero_is_missing[node])
+    return plan.left[node] + ((~missing & right) | (missing & plan.missing_right[node]))
 
 
 def add_leaves(sums: Array, values: Array, roots: Array, outputs: Array, leaves: Array) -> None:

@@ -14,7 +14,6 @@ from kit.errors import KitError
 from kit.numeric import Array
 from kit.trees import kernels
 from kit.trees.forest import LEAF, Forest, Missing
-from kit.trees.inputs import UNSEEN
 
 S = TypeVar("S")
 T = TypeVar("T")
@@ -114,27 +113,23 @@ def _compiled() -> ModuleType:
 def _plan(forest: Forest) -> kernels.Plan:
     nodes = forest.nodes
     split = nodes.feature != LEAF
-    numeric = split & ~nodes.categorical
-    threshold = np.where(numeric, nodes.threshold, np.nan)
+    threshold = np.where(split & ~nodes.categorical, nodes.threshold, np.nan)
     if forest.spec.arithmetic.ties_go_left:
         with np.errstate(over="ignore"):
             threshold = np.where(threshold == np.inf, np.nan, np.nextafter(threshold, np.inf))
-    column = np.maximum(nodes.feature, 0).astype(np.uint32)
     zero_is_missing = nodes.missing_type == Missing.NAN_AND_ZERO
-    # A threshold on the codes of a category has no side for an unseen level.
-    on_codes = numeric & np.array([f.categorical for f in forest.spec.features] or [False])[column]
     plain = np.ones(len(forest.trees), bool)
-    plain[forest.tree_of[nodes.categorical | zero_is_missing | on_codes]] = False
+    plain[forest.tree_of[nodes.categorical | zero_is_missing]] = False
     extra = slice(0 if plain.all() else None)
     return kernels.Plan(
         forest.root.astype(np.uint32),
         depths(forest),
         plain,
-        column,
+        np.maximum(nodes.feature, 0).astype(np.uint32),
         np.where(split, forest.left, np.arange(len(nodes), dtype=np.int32)).astype(np.uint32),
         threshold,
         split & ~nodes.missing_left,
-        np.select([zero_is_missing[extra], on_codes[extra]], [0.0, UNSEEN], np.nan),
+        zero_is_missing[extra],
         nodes.categorical[extra] & ~nodes.unseen_left[extra],
         *_bitsets(nodes.category_count[extra], nodes.categories),
     )

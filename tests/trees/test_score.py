@@ -133,7 +133,7 @@ def test_h2o_predictions_match(shared, name):
     assert ulp_gap(np.column_stack(list(ours.numbers.values())), theirs).max() <= 8
 
 
-def chain(depth, *, levels=None, extras=None, **splits):
+def chain(depth, *, extras=None, **splits):
     """One tree in H2O's arithmetic. Split d has the leaf d on its left, and the threshold d."""
     node = np.arange(2 * depth + 1)
     left = np.where((node % 2 == 0) & (node < 2 * depth), node + 1, -1)
@@ -141,7 +141,7 @@ def chain(depth, *, levels=None, extras=None, **splits):
         engine="h2o",
         arithmetic=Arithmetic("float64", "float32", "float64", False, False),
         positional=False,
-        features=(Feature("x", levels is not None or "categorical" in splits, levels),),
+        features=(Feature("x", "categorical" in splits),),
         intercept=(0.5,),
         link="identity",
         rounds_used=1,
@@ -161,11 +161,6 @@ def test_a_tree_hundreds_of_levels_deep():
     x = np.arange(-1, 700.0)
     found = margins(chain(600), pa.table({"x": [*x, None]}))[:, 0] - 0.5
     assert found.tolist() == [*np.minimum(x + 1, 600), 600]
-
-
-def test_a_threshold_on_codes_takes_an_unseen_level_as_missing():
-    found = margins(chain(3, levels=("a", "b")), pa.table({"x": ["a", "b", "new", None]}))
-    assert found[:, 0].tolist() == [1.5, 2.5, 3.5, 3.5]
 
 
 def test_a_split_of_missing_against_the_rest():
