@@ -4,12 +4,20 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+from kit.api.targets import check_target
 from kit.diff.study import Study
 from kit.diff.verdict import Verdict
+from kit.locations import Location, write_bytes
+from kit.report import export
 from kit.report.privacy import Privacy
 
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    import pyarrow as pa
+
     from kit.diff.causes import Cause
+    from kit.diff.pair import Pair
     from kit.diff.rows import RowDiff
     from kit.diff.trees import TreeDiff
 
@@ -58,6 +66,45 @@ class Comparison:
         from kit.report.terminal import summary
 
         return summary(self.study, Privacy(self.study, redact=redact), trace=self._trace)
+
+    def to_markdown(self, *, redact: bool = False) -> str:
+        """A short summary, for a pull request."""
+        from kit.report.markdown import markdown
+
+        return markdown(self.study, Privacy(self.study, redact=redact))
+
+    def to_html(self, path: Location, *, redact: bool = False, show_features: bool = False) -> None:
+        """Write the report: one file that needs no network. `show_features` adds the listed rows' values."""
+        from kit.report.html.page import page
+
+        check_target(path, self.study)
+        content = page(self.study, Privacy(self.study, redact=redact), show_features=show_features)
+        write_bytes(path, content.encode())
+
+    def export_rows(self, path: Location, *, redact: bool = False) -> None:
+        """Write every differing row to a .csv or .parquet file."""
+        self._export(path, export.differing_rows, redact)
+
+    def export_nodes(self, path: Location, *, redact: bool = False) -> None:
+        """Write every differing node to a .csv or .parquet file."""
+        self._export(path, export.differing_nodes, redact)
+
+    def _export(self, path: Location, tabulate: Callable[[Pair, Privacy], pa.Table], redact: bool) -> None:
+        format_ = export.table_format(path)
+        check_target(path, self.study)
+        table = tabulate(self.study.lead_pair, Privacy(self.study, redact=redact))
+        write_bytes(path, export.encode_table(table, format_))
+
+    def explore(self) -> Any:
+        """The explorer, as a widget for JupyterLab."""
+        from kit.report.explorer import explore_study
+
+        return explore_study(self.study)
+
+    def _repr_html_(self) -> str:
+        from kit.report.html.page import summary
+
+        return summary(self.study, Privacy(self.study, redact=False))
 
     def __repr__(self) -> str:
         return self.to_text()

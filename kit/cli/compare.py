@@ -1,10 +1,16 @@
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from kit.cli.common import json_option, print_json, print_text, store_option, where_option
+from kit.errors import KitError
+
+if TYPE_CHECKING:
+    from kit.api.comparison import Comparison
+
+_FILES = ("export_rows", "export_nodes", "markdown", "html")
 
 
 @click.command()
@@ -13,6 +19,11 @@ from kit.cli.common import json_option, print_json, print_text, store_option, wh
 @click.option("--key", metavar="COLUMN", help="Match rows by this column, not by position.")
 @click.option("--tol", type=float, default=1e-6, show_default=True, help="How far apart is still `close`.")
 @click.option("--trace", is_flag=True, help="Find the first tree that changes each of the worst rows.")
+@click.option("--html", metavar="FILE", help="Write the report: one file that works offline.")
+@click.option("--markdown", metavar="FILE", help="Write a summary for a pull request.")
+@click.option("--export-rows", metavar="FILE", help="Write every differing row, as .csv or .parquet.")
+@click.option("--export-nodes", metavar="FILE", help="Write every differing node, as .csv or .parquet.")
+@click.option("--show-features", is_flag=True, help="Put the listed rows' feature values in the report.")
 @click.option(
     "--redact", is_flag=True, help="Leave out thresholds, category names, ids, predictions, paths, hosts."
 )
@@ -34,6 +45,8 @@ from kit.cli.common import json_option, print_json, print_text, store_option, wh
 def compare(
     things: tuple[str, ...],
     *,
+    trace: bool,
+    show_features: bool,
     redact: bool,
     accept: tuple[str, ...],
     max_flips: float | None,
@@ -50,8 +63,11 @@ def compare(
     from kit.diff.gate import Gate
 
     gate = Gate(accept=accept, max_flips=max_flips, max_metric_change=max_metric_change)
-    comparison = compare(*things, **options)
+    files = {name: path for name in _FILES if (path := options.pop(name)) is not None}
+    _check_files(files, redact=redact, show_features=show_features)
+    comparison = compare(*things, trace=trace or "html" in files, **options)
     objection = gate.objection(comparison.study)
+    _write_files(comparison, files, redact=redact, show_features=show_features)
     if as_json:
         print_json(comparison.to_dict(redact=redact) | {"passed": objection is None})
     else:
@@ -59,3 +75,32 @@ def compare(
         if objection and (gate != Gate(accept=()) or comparison.verdict == "identical"):
             print_text(f"\nNot accepted: {objection}.")
     raise click.exceptions.Exit(0 if objection is None else 1)
+
+
+def _check_files(files: dict[str, str], *, redact: bool, show_features: bool) -> None:
+    from kit.api.targets import resolved
+    from kit.report.export import table_format
+
+    if show_features and (redact or "html" not in files):
+        raise KitError("--show-features needs --html, and cannot go with --redact")
+    if len(set(map(resolved, files.values()))) < len(files):
+        raise KitError("two outputs would go to one file: give each its own")
+    for name in files.keys() & {"export_rows", "export_nodes"}:
+        table_format(files[name])
+
+
+def _write_files(comparison: Comparison, files: dict[str, str], *, redact: bool, show_features: bool) -> None:
+    from kit.api.targets import check_target
+    from kit.locations import without_credentials, write_bytes
+
+    for path in files.values():
+        check_target(path, comparison.study)
+    for name, path in files.items():
+        if name == "html":
+            comparison.to_html(path, redact=redact, show_features=show_features)
+        elif name == "markdown":
+            write_bytes(path, comparison.to_markdown(redact=redact).encode())
+        else:
+            getattr(comparison, name)(path, redact=redact)
+        if not redact:
+            print_text(f"Wrote {without_credentials(path)}", err=True)

@@ -2,26 +2,43 @@
 
 from __future__ import annotations
 
+import math
 import re
+from dataclasses import replace
+from decimal import ROUND_CEILING, Context
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
+from kit.diff.causes import Cause
+from kit.diff.factors import shown
 from kit.diff.facts import NOT_SET, Fact
+from kit.diff.separation import Separation
 from kit.diff.side import Side
 from kit.diff.study import Study
 
 HIDDEN = "(redacted)"
 _PRIVATE_FACTS = re.compile(r"host\.name|tags\.|.*\.(location|executable)$|(data|score|notebook|experiment)$")
+# The engines' settings that name a file or a machine, even without a slash.
+_PRIVATE_SETTINGS = re.compile(r"(.*[._])?(file|filename|path|dir|checkpoint|machines)$")
+# A path may hold spaces, so nothing says where it ends.
+_FROM_A_PATH_ON = re.compile(r"\S*[/\\].*", re.DOTALL)
+
+Ratio = TypeVar("Ratio", float, float | None)
 
 
 class Privacy:
     def __init__(self, study: Study, *, redact: bool) -> None:
         self._study, self.redact = study, redact
-        self._labels: dict[str, str] = {}
 
     def secret(self, value: Any) -> Any:
         """A threshold, a category name, an id or one row's prediction."""
         return HIDDEN if self.redact and value is not None else value
+
+    def ratio(self, value: Ratio) -> Ratio:
+        """A gap relative to a prediction, which beside the gap gives it away. Redacted, it has one digit."""
+        if not self.redact or value is None or not math.isfinite(value):
+            return value
+        return float(Context(prec=1, rounding=ROUND_CEILING).create_decimal(repr(value)))
 
     def name(self, side: Side) -> str:
         if not self.redact:
@@ -36,9 +53,7 @@ class Privacy:
         """A class's label, which is a category name too. Redacted, it is numbered in order of appearance."""
         if not self.redact or label is None:
             return label
-        for known in (*self._classes, label):
-            self._labels.setdefault(known, f"#{len(self._labels)}")
-        return self._labels[label]
+        return self._labels.setdefault(label, f"#{len(self._labels)}")
 
     def column(self, name: str) -> str:
         """A prediction column, which is often named after a class."""
@@ -49,20 +64,49 @@ class Privacy:
     def values(self, fact: Fact) -> tuple[Any, ...]:
         if not self.redact:
             return fact.values
-        private = _PRIVATE_FACTS.match(fact.name) or (fact.name == "valid" and fact.section == "parameters")
+        private = _PRIVATE_FACTS.match(fact.name) or _PRIVATE_SETTINGS.match(fact.name)
+        named = private or (fact.name == "valid" and fact.section == "parameters")
         return tuple(
-            HIDDEN if value not in (None, NOT_SET) and (private or re.search(r"[/\\]", str(value))) else value
+            HIDDEN
+            if value not in (None, NOT_SET) and (named or self.text(str(value)) != str(value))
+            else value
             for value in fact.values
         )
 
+    def text(self, text: str) -> str:
+        """Free text, such as a note, which may quote a path, a host or a setting's value."""
+        if not self.redact:
+            return text
+        for word in self._private_words:
+            text = re.sub(rf"(?<!\w){re.escape(word)}(?!\w)", HIDDEN, text)
+        return _FROM_A_PATH_ON.sub(HIDDEN, text)
+
+    def cause(self, cause: Cause) -> Cause:
+        return replace(cause, evidence=self.text(cause.evidence), fix=self.text(cause.fix))
+
+    def separation(self, separation: Separation) -> Separation:
+        return replace(separation, traits=[self.text(traits) for traits in separation.traits])
+
     @cached_property
-    def _hosts(self) -> list[str | None]:
+    def _hosts(self) -> list[str]:
         return list(dict.fromkeys(filter(None, map(_host, self._study.sides))))
 
     @cached_property
-    def _classes(self) -> tuple[str, ...]:
+    def _private_words(self) -> list[str]:
+        settings = (
+            shown(value)
+            for side in self._study.sides
+            if side.record
+            for name, value in (side.record.resolved or {}).items()
+            if value and _PRIVATE_SETTINGS.match(name)
+        )
+        return sorted({*self._hosts, *settings}, key=len, reverse=True)
+
+    @cached_property
+    def _labels(self) -> dict[str, str]:
         trees = self._study.lead_pair.trees
-        return (trees.a.spec.classes or trees.b.spec.classes or ()) if trees else ()
+        classes = (trees.a.spec.classes or trees.b.spec.classes or ()) if trees else ()
+        return {label: f"#{index}" for index, label in enumerate(dict.fromkeys(classes))}
 
 
 def _host(side: Side) -> str | None:
