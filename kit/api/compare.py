@@ -13,7 +13,7 @@ from kit.diff.evidence import GivenRows
 from kit.diff.side import Side
 from kit.diff.study import Study
 from kit.errors import KitError
-from kit.locations import Location
+from kit.locations import Location, without_credentials
 from kit.numeric import DEFAULT_TOLERANCE
 
 if TYPE_CHECKING:
@@ -42,7 +42,8 @@ def compare(
     if key is not None and data is None:
         for side in sides:
             _require_key(side, key)
-    given = None if data is None else GivenRows(_load(data), key)
+    location = without_credentials(data) if isinstance(data, str | os.PathLike) else None
+    given = None if data is None else GivenRows(_load(data), key, location)
     return Comparison(Study(sides, tol=tol, given=given), trace=trace or given is not None)
 
 

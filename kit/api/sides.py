@@ -74,7 +74,7 @@ class Gatherer:
         from kit.api.record import live_forest
 
         forest = thing if isinstance(thing, Forest) else live_forest(thing)
-        return Side(name, lambda: forest, lambda: None if forest else self._predictions(thing))
+        return Side(name, lambda: forest, lambda: None if forest else self._predictions(thing), live=True)
 
     def _predictions(self, source: Any) -> Predictions:
         from kit.tables.prediction_files import read_predictions

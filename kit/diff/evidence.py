@@ -29,6 +29,7 @@ class GivenRows:
 
     table: pa.Table
     key: str | None = None
+    location: str | None = None  # free of credentials; None for a frame or an array
 
     def keyed(self, predictions: Predictions) -> Predictions:
         if self.key is None:

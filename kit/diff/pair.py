@@ -41,7 +41,7 @@ class Pair:
         given: GivenRows | None = None,
         matching: Matching | None = None,
     ) -> None:
-        self.a, self.b, self.tol = a, b, tol
+        self.a, self.b, self.tol, self.given = a, b, tol, given
         self.trees = (
             TreeDiff(a.forest, b.forest, tol=tol, matching=matching) if a.forest and b.forest else None
         )

@@ -20,6 +20,7 @@ class Side:
     load_forest: Callable[[], Forest | None] = lambda: None
     load_predictions: Callable[[], Predictions | None] = lambda: None
     run: Run | None = None
+    live: bool = False  # an object in memory, whose name is no path
 
     @classmethod
     def of_run(cls, run: Run) -> Side:

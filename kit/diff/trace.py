@@ -42,6 +42,8 @@ class Tracer:
     def __init__(self, a: Forest, b: Forest, table_a: pa.Table, table_b: pa.Table, differing: Array) -> None:
         self.a, self.b = a, b
         self._inputs = table_a, table_b, np.asarray(differing, bool)
+        self._last_chosen: tuple[Array, list[Block]] | None = None  # a view asks about one sample, tree by tree
+        self._pairs_of_all_rows: dict[int, tuple[tuple[Array, Array], Array, Array]] = {}
 
     @cached_property
     def _twins(self) -> Twins:
@@ -87,7 +89,7 @@ class Tracer:
         twins, rows = self._twins, np.asarray(rows, np.intp)
         block = twins.block(rows)
         top_trees, top_gaps = np.zeros((0, len(rows)), np.intp), np.zeros((0, len(rows)))
-        for trees in batches(twins.suspects, len(rows) * twins.width):
+        for trees in batches(twins.suspects, len(rows) * twins.width) if rank_trees else ():
             a, b = _widest(*twins.values(trees, twins.leaves(block, trees)))
             gaps = np.concatenate([top_gaps, np.where(b < a, -1, 1) * absolute_gap(a, b)])
             owners = np.concatenate([top_trees, np.broadcast_to(trees[:, None], a.shape)])
@@ -105,7 +107,7 @@ class Tracer:
         """For each path that both trees have: shallowest first, then left before right."""
         if not 0 <= tree < min(len(self.a.trees), len(self.b.trees)):
             return {}
-        return self._partings.by_path(tree, *self._leaf_pairs(tree, self._blocks(rows)))
+        return self._partings.by_path(tree, *self._leaf_pairs(tree, rows))
 
     def first_split_that_matters(
         self, trees: Array, *, rows: Array | None = None
@@ -113,9 +115,8 @@ class Tracer:
         """The earliest (tree, path, rows moved) at which a row goes another way and gets another value."""
         trees = np.intersect1d(trees, self._twins.suspects).astype(np.intp)
         trees = trees[trees < min(len(self.a.trees), len(self.b.trees))]
-        blocks = self._blocks(rows) if len(trees) else []
         for tree in trees.tolist():
-            leaves, counts, changed = self._leaf_pairs(tree, blocks)
+            leaves, counts, changed = self._leaf_pairs(tree, rows)
             if changed.any():
                 for path, found in self._partings.by_path(tree, leaves, counts, changed).items():
                     if found.changed:
@@ -160,7 +161,14 @@ class Tracer:
         parted = None if path_a is None or path_b is None else self._partings.on_paths(tree, path_a, path_b)
         return RowTrace(row, tree, path_a, path_b, parted, value_a, value_b, top)
 
-    def _leaf_pairs(self, tree: int, blocks: list[Block]) -> tuple[tuple[Array, Array], Array, Array]:
+    def _leaf_pairs(self, tree: int, rows: Array | None) -> tuple[tuple[Array, Array], Array, Array]:
+        if rows is not None:
+            return self._count_pairs(tree, self._blocks(rows))
+        if tree not in self._pairs_of_all_rows:
+            self._pairs_of_all_rows[tree] = self._count_pairs(tree, self._all_blocks)
+        return self._pairs_of_all_rows[tree]
+
+    def _count_pairs(self, tree: int, blocks: list[Block]) -> tuple[tuple[Array, Array], Array, Array]:
         """The pairs of leaves that rows reach, how many rows reach each, and whether its values differ."""
         twins, trees, size = self._twins, np.array([tree]), np.int64(self.b.trees.size[tree])
 
@@ -174,11 +182,11 @@ class Tracer:
         changed = _differs(*twins.values(trees, (a[None], b[None])))[0]
         return (a, b), np.bincount(pair_of, counts).astype(np.int64), changed
 
-    def _blocks(self, rows: Array | None) -> list[Block]:
-        if rows is None:
-            return self._all_blocks
+    def _blocks(self, rows: Array) -> list[Block]:
         twins, chosen = self._twins, np.asarray(rows, np.intp)
-        return in_blocks(len(chosen), lambda part: twins.block(chosen[part]))
+        if self._last_chosen is None or not np.array_equal(chosen, self._last_chosen[0]):
+            self._last_chosen = chosen.copy(), in_blocks(len(chosen), lambda part: twins.block(chosen[part]))
+        return self._last_chosen[1]
 
     @cached_property
     def _all_blocks(self) -> list[Block]:

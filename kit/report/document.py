@@ -28,11 +28,12 @@ def document(study: Study, privacy: Privacy, *, trace: bool) -> dict[str, Any]:
         "groups": [[names[index] for index in group] for group in study.groups],
     }
     pair = _pair(study.lead_pair, privacy, trace)
-    found |= pair if len(names) == 2 else {"pair": pair, "separation": asdict(study.separation)}
+    separation = privacy.separation(study.separation) if len(names) > 2 else None
+    found |= pair if separation is None else {"pair": pair, "separation": asdict(separation)}
     found |= {
-        "causes": [asdict(cause) for cause in study.causes],
+        "causes": [asdict(privacy.cause(cause)) for cause in study.causes],
         "unchecked": study.unchecked,
-        "notes": study.lead_pair.notes,
+        "notes": [privacy.text(note) for note in study.lead_pair.notes],
     }
     # Strict JSON has no NaN or infinity: the round trip makes them null.
     return msgspec.json.decode(msgspec.json.encode(found, enc_hook=lambda value: value.item()))
@@ -80,10 +81,11 @@ def _trees(trees: TreeDiff, privacy: Privacy) -> dict[str, Any]:
 
 def _rows(rows: RowDiff, privacy: Privacy, trace: bool) -> dict[str, Any]:
     plain = (
-        "verdict", "compared", "differing", "beyond_tolerance", "label_flips", "max_abs", "max_rel",
-        "max_ulp", "passing_tolerance", "only_a", "only_b", "nonfinite",
+        "verdict", "compared", "differing", "beyond_tolerance", "label_flips", "max_abs", "only_a", "only_b",
+        "nonfinite",
     )  # fmt: skip
     return {name: getattr(rows, name) for name in plain} | {
+        **{name: privacy.ratio(getattr(rows, name)) for name in ("max_rel", "max_ulp", "passing_tolerance")},
         "matched_by": "key" if rows.alignment.by_key else "position",
         "columns_only_a": [privacy.column(name) for name in rows.alignment.columns_only_a],
         "columns_only_b": [privacy.column(name) for name in rows.alignment.columns_only_b],

@@ -34,14 +34,14 @@ def summary(study: Study, privacy: Privacy, *, trace: bool) -> str:
         )
         sections["Compared" if len(study.sides) == 2 else "One pair in detail"] = sides
         sections |= {
-            "Cause": _causes(study),
+            "Cause": _causes(study, privacy),
             "Trees": _trees(pair, privacy, trace),
             "Rows": _rows(pair, privacy, trace),
             "Metrics": _metrics(study),
             "Settings, data and environment that differ": _facts(pair, privacy),
         }
     sections["Not checked"] = (line for text in study.unchecked for line in _wrapped(text))
-    sections["Notes"] = (line for text in pair.notes for line in _wrapped(text))
+    sections["Notes"] = (line for text in pair.notes for line in _wrapped(privacy.text(text)))
     blocks = [wording.sentence(study, privacy)]
     for title, lines in sections.items():
         if body := [f"  {line}".replace("\n", "\\n") for line in lines]:
@@ -58,7 +58,7 @@ def _wrapped(text: str, *, indent: str = "") -> list[str]:
 
 def _groups(study: Study, privacy: Privacy) -> Iterator[str]:
     for position, group in enumerate(study.groups[:_MOST_LISTED]):
-        traits = study.separation.traits[position]
+        traits = privacy.text(study.separation.traits[position])
         yield f"{position + 1}. {count(len(group), 'member')}{': ' + traits if traits else ''}"
         yield from (f"     {privacy.name(study.sides[index])}" for index in group[:_MOST_LISTED])
         if len(group) > _MOST_LISTED:
@@ -68,8 +68,8 @@ def _groups(study: Study, privacy: Privacy) -> Iterator[str]:
     yield from _wrapped(study.separation.finding)
 
 
-def _causes(study: Study) -> Iterator[str]:
-    for cause in study.causes[:3]:
+def _causes(study: Study, privacy: Privacy) -> Iterator[str]:
+    for cause in map(privacy.cause, study.causes[:3]):
         yield f"{cause.cause} ({cause.confidence})"
         yield from _wrapped(cause.evidence, indent="  ")
         yield from _wrapped(f"Fix: {cause.fix}", indent="  ")
@@ -124,14 +124,14 @@ def _rows(pair: Pair, privacy: Privacy, trace: bool) -> Iterator[str]:
     flips = f"; {count(rows.label_flips, 'label')} flipped" if rows.labels else ""
     yield f"{rows.differing:,} differ; {rows.beyond_tolerance:,} beyond the tolerance of {rows.tol:g}{flips}"
     if rows.numbers:
-        largest = map(number, (rows.max_abs, rows.max_rel, rows.max_ulp))
+        largest = map(number, (rows.max_abs, privacy.ratio(rows.max_rel), privacy.ratio(rows.max_ulp)))
         yield "Largest gap: {} absolute, {} relative, {} ULP".format(*largest)
     if any(rows.nonfinite.values()):
         yield "NaN: {nan_a:,} in A, {nan_b:,} in B. Infinite: {inf_a:,} in A, {inf_b:,} in B".format(
             **rows.nonfinite
         )
     if rows.passing_tolerance is not None:
-        yield f"Smallest tolerance that these rows pass: {rows.passing_tolerance!r}"
+        yield f"Smallest tolerance that these rows pass: {privacy.ratio(rows.passing_tolerance)!r}"
     yield from _worst_rows(rows, privacy, trace)
     if trace and pair.trees and pair.tracer is None:
         yield "Not traced: the scored data is gone or has changed. Give it with --data."

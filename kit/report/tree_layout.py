@@ -84,11 +84,13 @@ class TreeLayout:
         row_paths: Sequence[str | None] = (None, None),
         focus: str | None = None,
         cascade: int = 8,
+        others: bool = True,
     ) -> list[Box]:
         """The boxes, level by level and left to right.
 
         The way to `focus` (by default the first difference) and a row's paths in A and B are always open.
-        Of the nodes that merely follow from a differing split, `cascade` are drawn.
+        Of the nodes that merely follow from a differing split, `cascade` are drawn. Without `others`,
+        nothing else is open.
         """
         target = self._first if focus is None else focus
         found: list[Box] = []
@@ -101,7 +103,8 @@ class TreeLayout:
             for box, at in sorted(splits, key=lambda entry: self._urgency(*entry)):
                 follows = box.cascade or box.kind != Kind.SAME or not self._kinds
                 wanted = cascade > 1 and self._hides_difference(box, at) if follows else at[0] in self._below
-                if box not in opened and wanted and len(opened) < COLUMNS // 2 and len(found) < _MOST_BOXES:
+                has_room = others and len(opened) < COLUMNS // 2 and len(found) < _MOST_BOXES
+                if box not in opened and wanted and has_room:
                     opened.add(box)
                     cascade -= 2 * follows
                 box.folded = "" if box in opened else self._folded(at)
@@ -151,18 +154,19 @@ class TreeLayout:
     def _box(self, path: str, parent: Box | None, at: tuple[int, int], rows: Sequence[str | None]) -> Box:
         kind = Kind.ABSENT if -1 in at else Kind(self._kinds.get(at[0], Kind.SAME))
         if at not in self._nodes:
-            a = self._node(self._diff.a, at[0], kind)
-            self._nodes[at] = a, self._node(self._diff.b, at[1], kind)
+            shared = wording.shared_levels(self._diff, *at, kind)
+            a = self._node(self._diff.a, at[0], kind, shared)
+            self._nodes[at] = a, self._node(self._diff.b, at[1], kind, shared)
         level, cascade = (
             (parent.level + 1, parent.cascade or parent.kind != Kind.SAME) if parent else (0, False)
         )
         on_a, on_b = (_passes(path, row) for row in rows)
         return Box(path, parent, level, *self._nodes[at], kind, cascade, on_a, on_b, self._moved.get(path))
 
-    def _node(self, forest: Forest, node: int, kind: Kind) -> Node | None:
+    def _node(self, forest: Forest, node: int, kind: Kind, shared: set[str]) -> Node | None:
         if node < 0:
             return None
-        text = wording.node_text(forest, node, self._privacy)
+        text = wording.node_text(forest, node, self._privacy, last=shared)
         if kind == Kind.MISSING:
             text += f"; {wording.missing_text(forest, node)}"
         gain, cover = forest.nodes.gain.item(node), forest.nodes.cover.item(node)

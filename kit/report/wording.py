@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
@@ -131,8 +131,17 @@ def moving_split(split: MovingSplit | None) -> str:
     return f"First split that moves rows: tree {split.tree}, {node} ({count(split.moved, 'row')})"
 
 
-def node_text(forest: Forest, node: int, privacy: Privacy, *, most_levels: int = 8) -> str:
-    """A leaf's value, or the test that sends a row to the left."""
+def shared_levels(trees: TreeDiff, node_a: int, node_b: int, kind: Kind) -> set[str]:
+    """The levels that both of two differing category sets hold."""
+    if kind != Kind.CATEGORIES:
+        return set()
+    return set(trees.a.level_names(node_a)) & set(trees.b.level_names(node_b))
+
+
+def node_text(
+    forest: Forest, node: int, privacy: Privacy, *, most_levels: int = 8, last: Collection[str] = ()
+) -> str:
+    """A leaf's value, or the test that sends a row to the left. The levels in `last` are the first cut."""
     nodes = forest.nodes
     if node < 0:
         return "no such tree"
@@ -142,7 +151,7 @@ def node_text(forest: Forest, node: int, privacy: Privacy, *, most_levels: int =
         return f"leaf {privacy.secret(listed(values, most=most_levels))}"
     name = forest.spec.feature_name(nodes.feature[node])
     if nodes.categorical[node]:
-        levels = forest.level_names(node)
+        levels = sorted(forest.level_names(node), key=last.__contains__)
         shown = [*levels[:most_levels], f"+{len(levels) - most_levels:,} more"][
             : min(len(levels), most_levels + 1)
         ]
@@ -172,7 +181,8 @@ def both_values(trees: TreeDiff, difference: Difference, privacy: Privacy) -> tu
             return "has this tree" if node >= 0 else "ends before it"
         if difference.kind == Kind.WEIGHT:
             return f"weight {exact(forest.trees.weight[difference.tree], forest)}"
-        described = node_text(forest, node, privacy)
+        shared = shared_levels(trees, difference.node_a, difference.node_b, difference.kind)
+        described = node_text(forest, node, privacy, last=shared)
         return f"{described}; {missing_text(forest, node)}" if difference.kind == Kind.MISSING else described
 
     return text(trees.a, difference.node_a), text(trees.b, difference.node_b)

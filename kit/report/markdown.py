@@ -1,0 +1,96 @@
+"""A comparison as a short Markdown summary, for a pull request."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+
+from kit.diff.study import Study
+from kit.report import wording
+from kit.report.overview import Overview, groups, overview
+from kit.report.privacy import Privacy
+from kit.text import count, printable, shortened
+
+_MOST_LISTED = 12
+_LONGEST_NAME, _LONGEST_SENTENCE = 120, 600
+# Hosts such as GitHub make links and mentions of these even when they are escaped, but not in code.
+_LINKED = r"\S*(?:@|://|www\.|#\d|:\w+:)\S*"
+
+
+def markdown(study: Study, privacy: Privacy) -> str:
+    pair = study.lead_pair
+    shown = overview(study, pair, privacy)
+    verdict, _, finding = wording.sentence(study, privacy).partition(":")
+    blocks = [f"**{verdict}:**{_prose(finding)}"]
+    if len(study.sides) > 2:
+        blocks += _groups(study, privacy)
+    if len(study.sides) == 2 or len(study.groups) > 1:
+        blocks += _pair(shown)
+        facts = [
+            (fact.name, *map(wording.fact_text, privacy.values(fact))) for fact in pair.facts if fact.differs
+        ]
+        blocks.append(_table(("Setting, data or environment", "A", "B"), facts, _code))
+    for title, texts in (("Not checked", shown.unchecked), ("Note", shown.notes)):
+        blocks += [f"**{title}:** {_prose(text)}" for text in texts[:_MOST_LISTED]]
+        blocks.append(_more(texts))
+    return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def _groups(study: Study, privacy: Privacy) -> Iterator[str]:
+    rows = [
+        (str(number), str(len(group.members)), group.traits, group.members[0])
+        for number, group in enumerate(groups(study, privacy), 1)
+    ]
+    yield _table(("Group", "Members", "Factors", "First member"), rows, _code)
+    yield _prose(study.separation.finding)
+
+
+def _pair(shown: Overview) -> Iterator[str]:
+    yield "\n".join(f"- {letter}: {_code(name)}" for letter, name in zip("AB", shown.names, strict=True))
+    if shown.impact:
+        yield f"**Does it matter?** {_prose(shown.impact)}"
+    width = 5 if any(cells[4] for cells in shown.metrics) else 4
+    titles = ("Metric", "A", "B", "Change", "Spread between seeds")
+    yield _table(titles[:width], [cells[:width] for cells in shown.metrics], _prose)
+    for cause in shown.causes:
+        yield (
+            f"**{cause.confidence.capitalize()} cause: {cause.cause}.** {_prose(cause.evidence)} "
+            f"**Fix:** {_prose(cause.fix, kept=rf'`[^`]+`|{_LINKED}')}"
+        )
+    for found in shown.divergences:
+        yield (
+            f"**{found.title}:** {_prose(found.place)} ({found.kind})\n\n"
+            f"- A: {_code(found.a)}\n- B: {_code(found.b)}"
+        )
+
+
+def _table(titles: Sequence[str], rows: Sequence[Sequence[str]], style: Callable[[str], str]) -> str:
+    def cell(text: str) -> str:
+        return style(text).replace("|", "\\|")
+
+    lines = [titles, ["---"] * len(titles), *([cell(text) for text in row] for row in rows[:_MOST_LISTED])]
+    table = "\n".join(f"| {' | '.join(line)} |" for line in lines)
+    return f"{table}\n\n{_more(rows)}".rstrip() if rows else ""
+
+
+def _more(items: Sequence[object]) -> str:
+    return f"And {count(len(items) - _MOST_LISTED, 'more line')}." if len(items) > _MOST_LISTED else ""
+
+
+def _one_line(text: str, most: int) -> str:
+    return shortened(printable(text).replace("\n", "\\n"), most)
+
+
+def _code(text: str) -> str:
+    text = _one_line(text, _LONGEST_NAME)
+    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
+    padding = " " if "`" in text else ""
+    return f"{fence}{padding}{text}{padding}{fence}" if text else ""
+
+
+def _prose(text: str, *, kept: str = _LINKED) -> str:
+    """What matches `kept` becomes code, and all else that Markdown would act on is escaped."""
+    parts = re.split(f"({kept})", _one_line(text, _LONGEST_SENTENCE))
+    parts[::2] = [re.sub(r"[\\`*_\[\]<>$~&]", r"\\\g<0>", part) for part in parts[::2]]
+    parts[1::2] = [_code(part.strip("`")) for part in parts[1::2]]
+    return "".join(parts)
