@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
@@ -11,9 +12,17 @@ from kit.numeric import Array, ragged_positions
 from kit.trees.forest import LEAF, Forest
 from kit.trees.spec import Spec
 
-# In `Spec.about`: for each category split in turn, the first code that its bitset covers and the one past the
-# last. Both are 0 for a split without a bitset. The API is silent on other codes, there and further down.
+# In `Spec.about`: a `Shown` as three lists, with an entry for each category split. Without it, every split
+# counts as a bitset over all levels, which by default is right for features of up to 32 levels.
 BITSET_RANGES = "bitset ranges"
+
+
+class Shown(NamedTuple):
+    """The codes that the API follows through each split. It is silent on the others from there down."""
+
+    first: Array
+    end: Array  # past the last that a bitset covers; 0 for a split without a bitset
+    tie: Array  # the code that equals a split's threshold, which the API loses; else -1
 
 
 def as_visible(forest: Forest) -> Forest:
@@ -22,21 +31,18 @@ def as_visible(forest: Forest) -> Forest:
         return forest
     nodes, branch = forest.nodes, _branches(forest)
     missing_left = nodes.missing_left & _reached_by_missing(forest, branch)
-    first = np.zeros(len(nodes), np.int64)
     levels = np.array([*(len(feature.levels or ()) for feature in forest.spec.features), 0])[nodes.feature]
+    everything = Shown(np.zeros_like(levels), levels, np.full_like(levels, -1))
     if BITSET_RANGES in forest.spec.about:
-        start, end = first.copy(), first.copy()
-        start[nodes.categorical], end[nodes.categorical] = forest.spec.about[BITSET_RANGES]
-        by_bitset = end > 0
-        # Below a split without a bitset, the API starts again from all levels.
-        inherits = np.where(by_bitset & by_bitset[forest.parent[branch]], branch, -1)
-        end = np.where(by_bitset, np.minimum(end, levels), levels)
-        forest = _with_shown_levels(forest, missing_left, inherits, start, end)
-    forest = _with_shown_levels(forest, missing_left, branch, first, levels)
+        ranges = np.array(everything)
+        ranges[:, nodes.categorical] = forest.spec.about[BITSET_RANGES]
+        first, end, tie = ranges
+        shown = Shown(first, np.where(end > 0, np.minimum(end, levels), levels), tie)
+        # At a split without a bitset, the API starts again from all levels.
+        forest = _with_shown_levels(forest, missing_left, np.where(end > 0, branch, -1), shown)
+    forest = _with_shown_levels(forest, missing_left, branch, everything)
     unknown = np.full(len(nodes), np.nan, np.float32)
-    return Forest(
-        _visible_spec(forest.spec), forest.trees, replace(forest.nodes, gain=unknown, cover=unknown)
-    )
+    return Forest(visible_spec(forest.spec), forest.trees, replace(forest.nodes, gain=unknown, cover=unknown))
 
 
 def _branches(forest: Forest) -> Array:
@@ -65,11 +71,9 @@ def _reached_by_missing(forest: Forest, branch: Array) -> Array:
     return reached
 
 
-def _with_shown_levels(
-    forest: Forest, missing_left: Array, branch: Array, first: Array, end: Array
-) -> Forest:
+def _with_shown_levels(forest: Forest, missing_left: Array, branch: Array, followed: Shown) -> Forest:
     """List, against `missing_left`, only the codes that each split above covers and sends this way."""
-    nodes = forest.nodes
+    nodes, (first, end, tie) = forest.nodes, followed
     listed = np.repeat(np.arange(len(nodes)), nodes.category_count) << 32 | nodes.categories
     listed = np.append(listed, np.iinfo(np.int64).max)  # so that every search lands on an entry
 
@@ -87,7 +91,7 @@ def _with_shown_levels(
     child = branch[owner[entry]]
     while len(entry):
         above, code = forest.parent[child], codes[entry]
-        covered = (first[above] <= code) & (code < end[above])
+        covered = (first[above] <= code) & (code < end[above]) & (code != tie[above])
         shown[entry] = covered & (goes_left(above, code) == (forest.left[above] == child))
         onward = shown[entry] & (branch[above] >= 0)
         entry, child = entry[onward], branch[above][onward]
@@ -101,8 +105,10 @@ def _with_shown_levels(
     return replace(forest, nodes=blanked)
 
 
-def _visible_spec(spec: Spec) -> Spec:
+def visible_spec(spec: Spec) -> Spec:
     """The API says that classes were balanced, calibrated or encoded, but not by what numbers."""
+    if spec.engine != "h2o":
+        return spec
     extras = {name: value for name, value in spec.extras.items() if name != "priors"}
     unscorable = {}
     if "balanced priors" in extras:

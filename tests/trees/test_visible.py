@@ -56,8 +56,14 @@ def lower_split(forest):
         (("abc", True), ("a", False), None, ("a", False)),
         (("abc", False), ("ae", True), None, ("a", False)),  # nor can missing values
         (("abc", False), ("a", False), None, ("a", False)),
-        (("abc", False), ("ac", True), [[0, 0], [6, 2]], ("a", False)),  # c lies outside the lower bitset
-        (("abc", True), ("ab", False), [[1, 0], [6, 6]], ("b", False)),  # a lies outside the root's
+        (
+            ("abc", False),
+            ("ac", True),
+            [[0, 0], [6, 2], [-1, -1]],
+            ("a", False),
+        ),  # c lies outside the lower bitset
+        (("abc", True), ("ab", False), [[1, 0], [6, 6], [-1, -1]], ("b", False)),  # a lies outside the root's
+        (("abc", True), ("ab", False), [[0, 0], [0, 6], [0, -1]], ("b", False)),  # a is the root's threshold
     ],
 )
 def test_only_what_can_reach_a_split_is_shown(root, below, ranges, shown):

@@ -6,13 +6,14 @@ as Python spells them, and quoted only where they must be.
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from kit.engines.labels import is_number
+from kit.errors import KitError
 
 _NEEDS_QUOTES = r"""[",\r\n]|^[\s#@%']|\s$"""  # a first line that starts with # @ % is a comment to H2O
 _ROWS_AT_ONCE = 50_000
@@ -24,6 +25,31 @@ def as_text(column: pa.ChunkedArray) -> pa.ChunkedArray:
         return pc.if_else(column, "True", "False")
     text = column.cast(pa.string())
     return pc.if_else(pc.equal(text, ""), None, text)
+
+
+def conformed(table: pa.Table, domains: Mapping[str, Sequence[str] | None]) -> pa.Table:
+    """Give each column the kind that a model was trained on: numbers, or levels in their spelling."""
+    for place, name in enumerate(table.column_names):
+        if name in domains:
+            try:
+                table = table.set_column(place, name, _conformed(table[name], domains[name]))
+            except pa.ArrowException:  # its message quotes a cell
+                raise KitError(f"the model takes numbers in {name!r}, and the rows have text there") from None
+    return table
+
+
+def _conformed(column: pa.ChunkedArray, levels: Sequence[str] | None) -> pa.ChunkedArray:
+    if levels is None:
+        if pa.types.is_temporal(column.type):
+            return column.cast(pa.timestamp("ms"), safe=False).cast(pa.int64())
+        return column if is_number(column) else column.cast(pa.float64())
+    if pa.types.is_floating(column.type):
+        column = pc.if_else(pc.is_nan(column), None, column)
+    # To H2O, true, True and TRUE are three levels.
+    spelt = {level.lower(): level for level in levels}
+    if pa.types.is_boolean(column.type) or (is_number(column) and spelt.keys() == {"true", "false"}):
+        return pc.if_else(column.cast(pa.bool_()), spelt.get("true", "1"), spelt.get("false", "0"))
+    return as_text(column)
 
 
 def write_csv(table: pa.Table, used: Collection[str], file: Path) -> list[str]:

@@ -42,8 +42,7 @@ def _connected(url: str, name: str) -> Iterator[None]:
 
     direct = ",".join(filter(None, [HOST, os.environ.get("no_proxy") or os.environ.get("NO_PROXY")]))
     with ExitStack() as undo:
-        for variable, value in {"no_proxy": direct, "DO_NOT_TRACK": "1"}.items():
-            undo.enter_context(_variable(variable, value))
+        undo.enter_context(_variable("no_proxy", direct))
         with quietly():
             connection = H2OConnection.open(url=url, name=name, proxy="(default)", verbose=False)
         undo.callback(setattr, client, "h2oconn", client.h2oconn)
@@ -65,11 +64,11 @@ def _variable(name: str, value: str) -> Iterator[None]:
 
 @contextmanager
 def quietly() -> Iterator[None]:
-    """Drop H2O's progress bars and warnings, which quote the data, and turn its errors into a KitError."""
+    """No telemetry, no progress bars and no warnings, which quote the data. H2O's errors become KitErrors."""
     from h2o import exceptions
 
     try:
-        with redirect_stdout(io.StringIO()), warnings.catch_warnings():
+        with redirect_stdout(io.StringIO()), warnings.catch_warnings(), _variable("DO_NOT_TRACK", "1"):
             warnings.simplefilter("ignore")
             yield
     except exceptions.H2OConnectionError:
@@ -87,5 +86,5 @@ def _reason(message: str) -> str:
     """H2O's own words, without its stack trace and the name that it made up for the model."""
     message = message.partition("stacktrace:")[0]
     if complaints := message.split("ERRR on field: _")[1:]:
-        return " ".join(complaint.strip() for complaint in complaints)
+        return " ".join(complaint.partition("\n")[0] for complaint in complaints)
     return message.rpartition("Exception: ")[2].strip()[:500]

@@ -54,6 +54,7 @@ def training(model: Any) -> Training:
         samples_rows=rows,
         samples_columns=columns,
         uses_seed=rows or columns or otherwise_random,
+        samples_per_thread=False,
         early_stopping=asked["stopping_rounds"] > 0,
         cluster={
             "nodes": len(nodes),

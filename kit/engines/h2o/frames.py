@@ -31,6 +31,13 @@ class Loaded:
     held: pa.Table  # the values in it
     misread: str | None = None  # what H2O made of the user's file, where a clean copy took its place
 
+    @property
+    def domains(self) -> dict[str, list[str] | None]:
+        columns = zip(self.held.column_names, self.held.columns, strict=True)
+        return {
+            name: None if is_number(held) else held.unique().drop_null().to_pylist() for name, held in columns
+        }
+
 
 def new_key() -> str:
     return f"reprokit_{secrets.token_hex(8)}"
@@ -50,7 +57,7 @@ def load(rows: Rows, columns: Sequence[str], folder: Path) -> Loaded:
         try:
             with quietly():
                 frame = h2o.import_file(rows.location, destination_frame=key)
-        except KitError:  # its message may quote a row
+        except (KitError, ValueError):  # the message may quote a row
             misread = "it cannot import the file"
         else:
             found = _checked(frame, rows.table, columns, folder)
@@ -82,7 +89,7 @@ def send(table: pa.Table, used: Collection[str], folder: Path, *, upload: bool) 
                     col_types=[kinds.get(name, "numeric") for name in names],
                     na_strings=[""],
                 )
-        except KitError:  # its message may quote a row
+        except (KitError, ValueError):  # the message may quote a row
             raise KitError(
                 f"H2O cannot import the copy of the rows in {folder}. It refuses hidden folders, repeated "
                 "column names and columns of over ten million levels: look at TMPDIR and the columns"
@@ -131,14 +138,14 @@ def _checked(frame: Any, table: pa.Table, columns: Sequence[str], folder: Path) 
     held = download(frame, folder)
     for name in columns:
         if not _same(held[name], table[name]):
-            hint = "such as infinite ones" if is_number(table[name]) else "such as text with line breaks"
-            return f"it changes values in {name!r}, {hint}"
+            return f"it reads other values in {name!r}{', which may be infinite' * is_number(table[name])}"
     return Loaded(frame, held)
 
 
 def _same(held: pa.ChunkedArray, read: pa.ChunkedArray) -> bool:
     if pa.types.is_boolean(read.type):  # H2O keeps the file's own spelling
-        return pc.utf8_capitalize(as_text(held)).equals(as_text(read))
+        capitalised = pc.utf8_capitalize(as_text(held))
+        return capitalised.equals(as_text(read)) and len(held.unique()) == len(read.unique())
     if not is_number(read):
         return held.cast(pa.string()).equals(as_text(read))
     a, b = (to_numpy(column.cast(pa.float64(), safe=False)) for column in (held, read))

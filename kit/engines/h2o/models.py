@@ -10,14 +10,12 @@ from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from kit.arrow import to_numpy
 from kit.engines.base import Trained
 from kit.engines.h2o import facts, frames, tree_api
-from kit.engines.h2o.clean_csv import as_text
+from kit.engines.h2o.clean_csv import conformed
 from kit.engines.h2o.cluster import quietly
-from kit.engines.labels import is_number
 from kit.errors import KitError
 from kit.tables import read
 from kit.tables.predictions import Predictions
@@ -48,7 +46,8 @@ def describe(model: Any, score: Any) -> Trained:
     _check_readable(model)
     with _scratch() as folder, ExitStack() as made:
         if not _is_frame(score):
-            table = _as_trained(model, read.as_table(score))
+            table = read.as_table(score)
+            table = conformed(table.select(_inputs(model, table.column_names)), facts.input_domains(model))
             score = frames.send(table, table.column_names, folder, upload=True)
             made.callback(h2o.remove, score)
             if score.nrows != len(table):
@@ -141,30 +140,6 @@ def _inputs(model: Any, available: list[str]) -> list[str]:
     if absent := [name for name in needed if name not in available]:
         raise KitError(f"the rows to score lack {listed(absent)}: give them the model's columns, by name")
     return needed
-
-
-def _as_trained(model: Any, table: pa.Table) -> pa.Table:
-    """The model's inputs, each of the kind that it was trained on."""
-    domains = facts.input_domains(model)
-    columns = {}
-    for name in _inputs(model, table.column_names):
-        column = table[name]
-        if pa.types.is_floating(column.type):
-            column = pc.if_else(pc.is_nan(column), None, column)
-        if levels := domains.get(name):
-            if pa.types.is_boolean(column.type):
-                spelt = {level.lower(): level for level in levels}
-                column = pc.if_else(column, spelt.get("true", "1"), spelt.get("false", "0"))
-            column = as_text(column)
-        elif pa.types.is_temporal(column.type):
-            column = column.cast(pa.timestamp("ms"), safe=False).cast(pa.int64())
-        elif name in domains and not is_number(column):
-            try:
-                column = column.cast(pa.float64())
-            except pa.ArrowException:
-                raise KitError(f"the model takes numbers in {name!r}, and the rows have text there") from None
-        columns[name] = column
-    return pa.table(columns)
 
 
 def _is_frame(rows: object) -> bool:

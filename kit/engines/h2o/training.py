@@ -10,10 +10,11 @@ import pyarrow as pa
 
 from kit.engines.base import Job, Rows, Trained
 from kit.engines.h2o import facts, frames, settings
+from kit.engines.h2o.clean_csv import conformed
 from kit.engines.h2o.cluster import own_cluster, quietly
 from kit.engines.h2o.jvm import require_java
 from kit.engines.h2o.models import export, predict
-from kit.engines.labels import is_number
+from kit.engines.labels import is_number, label_texts
 from kit.errors import KitError
 from kit.text import listed
 
@@ -39,19 +40,17 @@ def train_connected(job: Job, folder: Path) -> Trained:
     inputs = [*job.features, *filter(None, [asked.offset])]
     labelled = [*inputs, *filter(None, [asked.target, asked.weight])]
     with quietly():
-        loaded = {
-            role: frames.load(_trainable(rows, job), labelled, folder)
-            for role, rows in {"train": job.train, "valid": job.valid}.items()
-            if rows is not None
-        }
-        for role in loaded if job.classes else ():
+        train = frames.load(_trainable(job.train, job), labelled, folder)
+        loaded = {"train": train, "score": train}
+        if job.valid:
+            loaded["valid"] = frames.load(_like(job.valid, train, labelled), labelled, folder)
+        if job.score is not job.train:
+            loaded["score"] = frames.load(_like(job.score, train, inputs), inputs, folder)
+        for role in loaded.keys() - {"score"} if job.classes else ():
             loaded[role].frame[asked.target] = loaded[role].frame[asked.target].asfactor()
-        loaded["score"] = (
-            loaded["train"] if job.score is job.train else frames.load(job.score, inputs, folder)
-        )
         model.train(
             y=asked.target,
-            training_frame=loaded["train"].frame,
+            training_frame=train.frame,
             validation_frame=loaded["valid"].frame if job.valid else None,
             weights_column=asked.weight,
             offset_column=asked.offset,
@@ -63,12 +62,22 @@ def train_connected(job: Job, folder: Path) -> Trained:
 
 
 def _trainable(rows: Rows, job: Job) -> Rows:
-    """H2O would take true and false for labels, whatever the task."""
-    table, target = rows.table, job.parameters.target
-    if job.classes or is_number(table[target]):
+    """H2O takes true and false for labels whatever the task, and makes no labels of fractions."""
+    table, name = rows.table, job.parameters.target
+    if job.classes is None and not is_number(table[name]):
+        target = table[name].cast(pa.int8())
+    elif is_number(table[name]) and any("." in label for label in job.classes or ()):
+        target = label_texts(table[name])
+    else:
         return rows
-    table = table.set_column(table.column_names.index(target), target, table[target].cast(pa.int8()))
-    return replace(rows, table=table, whole_file=False)
+    return replace(
+        rows, table=table.set_column(table.column_names.index(name), name, target), whole_file=False
+    )
+
+
+def _like(rows: Rows, train: frames.Loaded, columns: list[str]) -> Rows:
+    domains = {name: levels for name, levels in train.domains.items() if name in columns}
+    return replace(rows, table=conformed(rows.table, domains))
 
 
 def _notes(job: Job, used: list[str], loaded: dict[str, frames.Loaded]) -> Iterator[str]:

@@ -46,7 +46,8 @@ def read_forest(model: Any) -> Forest:
     missing_left = np.array([side == "LEFT" for side in nodes["nas"]], bool)
     categorical = split & np.array([each.categorical for each in spec.features], bool)[feature]
 
-    counts, codes = np.zeros(len(split), np.int32), []
+    counts = np.zeros(len(split), np.int32)
+    codes: list[int] = []
     for node in np.flatnonzero(categorical):
         sides = nodes["levels"][left[node] : left[node] + 2]
         if not np.isnan(threshold[node]) or not any(sides):  # by code, or missing values against the rest
@@ -131,7 +132,7 @@ def _spec(model: Any) -> Spec:
 def _hidden(spec: Spec) -> tuple[str, ...]:
     applies = {
         "where missing values go at splits that they cannot reach": True,
-        "where a level goes at splits that it did not reach in training": any(
+        "where some levels go, mostly at splits that they did not reach in training": any(
             feature.categorical for feature in spec.features
         ),
         "the class priors": "priors" in spec.extras or "balanced priors" in spec.extras,

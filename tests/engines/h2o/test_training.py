@@ -189,8 +189,25 @@ def test_awkward_cells_reach_h2o_as_they_are(columns, folder):
     assert held.to_pydict() == table.to_pydict()
 
 
+@pytest.mark.parametrize("spelling", [("FALSE", "TRUE"), (0, 1)])
+def test_true_is_true_however_each_file_spells_it(spelling, run_of, tmp_path):
+    table = plots(400).assign(slope=lambda t: t.amount > 5)
+    table.to_parquet(tmp_path / "flags.parquet")
+    table.assign(slope=np.take(spelling, table.slope)).to_csv(tmp_path / "flags.csv", index=False)
+    for data, other in (("flags.csv", "flags.parquet"), ("flags.parquet", "flags.csv")):
+        own, across = (run_of(tmp_path / data, score=str(tmp_path / score)) for score in (data, other))
+        np.testing.assert_array_equal(*(run.predictions().numbers["p_yes"] for run in (own, across)))
+
+
+def test_fractions_serve_as_labels(run_of, tmp_path):
+    plots(300).assign(cover=lambda t: t.cover / 2).to_csv(tmp_path / "halves.csv", index=False)
+    run = run_of(tmp_path / "halves.csv", target="cover", task="classification", valid=0.3)
+    assert list(run.predictions().numbers) == ["p_0.5", "p_1", "p_5"]
+    assert run.record.metrics["valid.logloss"] == pytest.approx(run.record.history["valid.logloss"][-1])
+
+
 def test_what_h2o_would_change_is_refused(folder):
-    with pytest.raises(KitError, match="changes values in 'x', such as infinite"):
+    with pytest.raises(KitError, match="other values in 'x', which may be infinite"):
         frames.load(Rows(pa.table({"x": [1.0, np.inf]}), "cells", False), ["x"], folder)
 
 

@@ -88,6 +88,13 @@ def test_trees_from_the_api_predict_as_h2o_does(case, frame, folder):
     assert checked.mismatches == 0
 
 
+def test_the_routes_agree_on_thousands_of_levels(shared, folder):
+    flights = h2o.import_file(str(shared / "data/allyears2k_headers.zip"))
+    model = Boosted(ntrees=8, max_depth=9, nbins_cats=300)
+    model.train(["Year", "UniqueCarrier", "TailNum", "Origin", "Dest"], "IsDepDelayed", flights)
+    assert_equal(as_visible(engine.forest(model)), tree_api.read_forest(model))
+
+
 def test_half_a_forest_is_refused(frame):
     model = Bagged(ntrees=1, max_depth=2, binomial_double_trees=True)
     model.train(FEATURES, "tall", frame)
