@@ -35,6 +35,8 @@ def assemble_job(job: Job, trained: Trained, *, seconds: float) -> tuple[Record,
     if job.valid:
         data["valid"], judged["valid"] = data_of(job.valid, outcomes), job.valid.table
     data["score"] = data_of(job.score, [])
+    if job.unsplit:
+        data["unsplit"] = data_of(job.unsplit, outcomes)
     held_out = job.score.location != job.train.location and asked.target in job.score.table.column_names
     if held_out and not _copies_training_file(job, data["score"]):
         judged["score"] = job.score.table
@@ -91,8 +93,7 @@ def assemble(
 
 def _copies_training_file(job: Job, score: Data) -> bool:
     """Whether the scored file holds the very rows of the training file, in any order."""
-    split = isinstance(job.parameters.valid, float)
-    whole = pa.concat_tables([job.train.table, job.valid.table]) if job.valid and split else job.train.table
+    whole = (job.unsplit or job.train).table
     if len(whole) != score.fingerprint.rows:
         return False
     return fingerprint(whole.select(job.features)).row_set == score.fingerprint.row_set

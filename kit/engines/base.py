@@ -41,6 +41,7 @@ class Job:
     train: Rows
     valid: Rows | None
     score: Rows  # may lack the target and the weight; the same object as `train` where the rows are
+    unsplit: Rows | None = None  # `train` and `valid` as they came, where `valid` is a share
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)

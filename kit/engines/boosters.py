@@ -27,6 +27,7 @@ from kit.trees.forest import Forest
 from kit.trees.response import respond
 from kit.trees.spec import Spec
 
+_TIME_AND_SOURCE = re.compile(r"^\[[0-9:]{8}\] \S+ | at \S+, line \d+ \.$")
 LOADED = (
     "The model was loaded rather than trained here, so its settings are unknown, "
     "and the environment is the one that scored it."
@@ -40,7 +41,7 @@ def complaints(library: str, kind: type[Exception]) -> Iterator[None]:
         yield
     except (kind, ValueError, TypeError) as error:
         lines = str(error).partition("Stack trace:")[0].strip().splitlines() or [type(error).__name__]
-        raise KitError(f"{library}: {re.sub(r'^.[0-9:]{8}. [^ ]+ ', '', lines[0])}") from None
+        raise KitError(f"{library}: {_TIME_AND_SOURCE.sub('', lines[0])}") from None
 
 
 def unknown_parameter(library: str, name: str, known: list[str]) -> KitError:
@@ -64,9 +65,15 @@ def with_spec(forest: Forest, **changes: Any) -> Forest:
     return dataclasses.replace(forest, spec=msgspec.structs.replace(forest.spec, **changes))
 
 
+def from_margins(spec: Spec, margins: Array) -> Predictions:
+    """The engine has walked the trees, so nothing that keeps the kit from walking them matters."""
+    slope = {key: value for key, value in spec.extras.items() if key == "sigmoid slope"}
+    return respond(msgspec.structs.replace(spec, extras=slope), margins)
+
+
 def tabulate(spec: Spec, outputs: Array) -> Predictions:
     """The engine's own outputs, rows x outputs, under the names that the kit's scorer gives them."""
-    layout = respond(msgspec.structs.replace(spec, extras={}), outputs[:0])
+    layout = from_margins(spec, outputs[:0])
     if layout.label and outputs.shape[1] == 1:
         outputs = np.hstack([1 - outputs, outputs])
     numbers = dict(zip(layout.numbers, np.ascontiguousarray(outputs.T), strict=True))

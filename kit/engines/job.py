@@ -67,7 +67,7 @@ def load_job(parameters: Parameters, *, load: Callable[..., pa.Table] = load_dat
     _check_numbers(score, "offset", parameters.offset)
     if parameters.id:
         check_ids(_column(score, "id", parameters.id))
-    return Job(parameters, features, classes, train, valid, score)
+    return Job(parameters, features, classes, train, valid, score, None if train is data else data)
 
 
 def check_ids(ids: pa.ChunkedArray) -> None:

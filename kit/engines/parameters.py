@@ -97,7 +97,8 @@ def to_parameters(values: Mapping[str, Any]) -> Parameters:
         if key not in KEYS:
             raise KitError(f"{key!r} is not a parameter{suggestion(key, KEYS)}")
     try:
-        return msgspec.convert({key: value for key, value in values.items() if value is not None}, Parameters)
+        given = {key: value for key, value in values.items() if value is not None}
+        return msgspec.convert(given, Parameters, strict=False)
     except msgspec.ValidationError as error:
         key = next((key for key in values if re.search(rf"`\$\.{key}\b", str(error))), "")
         if not key:

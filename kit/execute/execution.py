@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
+import asyncio
 import logging
 import threading
 import time
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from jupyter_core.utils import ensure_event_loop
+
 from kit.execute.kernel import Kernel
+from kit.execute.notebooks import error_text
 from kit.runs.record import Status
 
 if TYPE_CHECKING:
@@ -82,6 +87,7 @@ class _Execution:
         finally:
             if client.kc is not None:
                 client.kc.stop_channels()
+            _close_event_loop()
 
     def stop(self, reason: str) -> str:
         message = self._placed(reason)
@@ -94,7 +100,7 @@ class _Execution:
         for cell in self.notebook.cells:
             if cell.metadata.papermill.status == self._manager.FAILED:
                 errors = [output for output in cell.outputs if output.output_type == "error"]
-                name, text = (errors[-1].ename, errors[-1].evalue) if errors else ("Error", "")
+                name, text = (errors[-1].ename, error_text(errors[-1])) if errors else ("Error", "")
                 if name == "SystemExit":
                     return (
                         "failed",
@@ -114,5 +120,22 @@ class _Execution:
         return f"cell {self._cell}" if self._cell else "the kernel's start"
 
     def _placed(self, reason: str) -> str:
-        stack = self._kernel.stack() if self._cell else ""
-        return f"{reason} in {self._where()}" + (f", at:\n{stack}" if stack else "")
+        from ipykernel.compiler import get_file_name
+
+        # The kernel runs each cell from a file that it names after the cell's source.
+        cells = {Path(get_file_name(cell.source)).name: at for at, cell in enumerate(self.notebook.cells, 1)}
+        lines: list[str] = []
+        for file, place in self._kernel.stack() if self._cell else ():
+            if (number := cells.get(Path(file).name)) or lines:  # what lies outside the cell is the kernel's
+                lines.append(f"\n  {f'cell {number}' if number else file}, {place}")
+        return f"{reason} in {self._where()}" + (f", at:{''.join(lines)}" if lines else "")
+
+
+def _close_event_loop() -> None:
+    """nbclient leaves one in the thread that called it, with tasks pending if the kernel died."""
+    loop = ensure_event_loop()
+    if pending := asyncio.all_tasks(loop):
+        for task in pending:
+            task.cancel()
+        loop.run_until_complete(asyncio.gather(*pending, return_exceptions=True))
+    loop.close()

@@ -21,8 +21,7 @@ from jupyter_client.manager import KernelManager
 from kit.execute.publish import STAGE
 
 _LONGEST_SOCKET_PATH = 100
-_FRAME = re.compile(r'  File "(.*)", line \d+ in ')
-_CELL_FILE = re.compile(r"ipykernel_\d+/\d+\.py$")
+_FRAME = re.compile(r'(?m)^  File "(.*)", (line \d+ in .*)')
 
 
 class _OneSpec(KernelSpecManager):
@@ -75,17 +74,14 @@ class Kernel:
         """The last line that the process wrote, for a kernel that never came up."""
         return self._log.read_text(errors="replace").strip().rpartition("\n")[2]
 
-    def stack(self) -> str:
-        """Where the notebook's code is or, after a fatal signal, was. Innermost call last, with no values."""
+    def stack(self) -> list[tuple[str, str]]:
+        """The files and places where the main thread is or, after a fatal signal, was. Outermost first."""
         if self._process.poll() is None:
             self._process.send_signal(signal.SIGUSR1)
             time.sleep(0.3)
         dump = self._stacks.read_text(errors="replace") if self._stacks.exists() else ""
-        frames = [line for line in dump.strip().split("\n\n")[-1].splitlines() if _FRAME.match(line)]
-        if not frames:  # a fatal error's report ends with a list of modules
-            frames = [line for line in dump.splitlines() if _FRAME.match(line)]
-        in_cell = [at for at, line in enumerate(frames) if _CELL_FILE.search(line.split('"')[1])]
-        return "\n".join(reversed(frames[: in_cell[-1] + 1] if in_cell else frames))
+        threads = [frames for part in dump.split("\n\n") if (frames := _FRAME.findall(part))]
+        return threads[-1][::-1] if threads else []
 
     def finish(self) -> None:
         """Let the interpreter exit in its own time, so that it flushes files and runs exit hooks."""

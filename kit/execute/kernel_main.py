@@ -16,6 +16,7 @@ def main(connection_file: str, stack_file: str, *modules: str) -> None:
         with suppress(Exception):  # the notebook imports it again, and reports the trouble there
             importlib.import_module(module)
 
+    sys.modules["debugpy"] = None  # type: ignore[assignment]  # slow to import, and nobody can attach
     from ipykernel.kernelapp import IPKernelApp
 
     sys.argv[1:] = ["-f", connection_file, "--HistoryManager.hist_file=:memory:", "--colors=nocolor"]

@@ -18,6 +18,9 @@ if TYPE_CHECKING:
     from nbformat import NotebookNode
 
 KEEP_OUTPUT = "keep-output"
+_LONGEST_ERROR = 200
+_COLOUR = re.compile("\x1b\\[[0-9;]*m")
+_FRAME = re.compile(r"\s*(Cell In ?\[|File )")
 _WITHHELD = f"[Output is not stored, as it could hold data. Tag the cell {KEEP_OUTPUT} to store it.]\n"
 
 
@@ -83,6 +86,11 @@ def storable(notebook: NotebookNode) -> bytes:
     notebook = nbformat.from_dict(scrubbed(notebook))
     notebook.metadata.pop("widgets", None)
     for cell in notebook.cells:
+        for output in cell.get("outputs", ()):
+            if output.output_type == "error":
+                output.evalue = error_text(output)
+                frames = [entry for entry in output.traceback if _FRAME.match(_COLOUR.sub("", entry))]
+                output.traceback = [*frames, f"{output.ename}: {output.evalue}"]
         if (
             cell.get("outputs")
             and KEEP_OUTPUT not in cell.metadata.tags
@@ -95,6 +103,14 @@ def storable(notebook: NotebookNode) -> bytes:
                 )
             cell.outputs = kept
     return nbformat.v4.writes(notebook).encode(errors="replace") + b"\n"
+
+
+def error_text(output: Any) -> str:
+    """Libraries go on to quote the rows that they could not use, so only the start of a message is kept."""
+    if output.ename == "KitError":
+        return output.evalue
+    start = output.evalue.strip().partition("\n")[0][:_LONGEST_ERROR]
+    return start if start == output.evalue.strip() else f"{start} ..."
 
 
 def _harmless(output: Any, source: str) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import unicodedata
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -42,7 +43,7 @@ def read_parameter_file(location: locations.Location) -> tuple[dict[str, Any], d
             axes[key] = [_value(key, *pair, folder) for pair in zip(options, texts or options, strict=True)]
     except KitError as error:
         raise KitError(f"{locations.without_credentials(location)}: {error}") from None
-    return {"experiment": Path(name.partition("?")[0]).stem} | values, axes
+    return {"experiment": unicodedata.normalize("NFC", Path(name.partition("?")[0]).stem)} | values, axes
 
 
 def read_overrides(given: Mapping[str, Any]) -> dict[str, Any]:
@@ -124,6 +125,8 @@ def _value(key: str, typed: Any, written: Any, folder: str) -> Any:
     if key == "tags" and isinstance(written, dict):
         return {str(name): _as_text(value) for name, value in written.items()}
     value = _as_text(written) if key.partition(".")[0] in _TEXT else typed
+    if key == "experiment" and isinstance(value, str):
+        return unicodedata.normalize("NFC", value)
     if key in _WORDS and isinstance(value, str):
         return value.lower()
     if key in LOCATIONS and isinstance(value, str) and not is_builtin(value) and not locations.is_url(value):

@@ -18,7 +18,7 @@ ROLES = {"id": "plot", "weight": "w", "exclude": ["shift", *TARGETS]}
 def sample(rows=600, seed=0):
     random = np.random.default_rng(seed)
     size = random.normal(size=rows).round(3)
-    soil = random.choice(["sand", "clay", "peat", "löss", "chalk"], rows)
+    soil = random.choice(["sand", "clay", "peat", "loam", "chalk"], rows)
     signal = size + (soil == "clay") - (soil == "peat") + random.normal(size=rows) / 2
     return pd.DataFrame(
         {

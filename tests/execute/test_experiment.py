@@ -22,7 +22,6 @@ from tests.execute.commands import (
     code_cells,
     reprokit_run,
     running,
-    stored_bytes,
     write_notebook,
     write_parameters,
 )
@@ -87,7 +86,7 @@ def test_each_way_of_failing_gets_its_status_and_the_others_still_run(tmp_path):
         "sys.exit(0)": ("failed", "sys.exit(0)"),
         "os._exit(3)": ("crashed", "(exit status 3) in cell 5"),
         "import ctypes; ctypes.string_at(0)": ("crashed", "in string_at"),
-        "stuck()": ("timeout", "in stuck"),
+        "stuck()": ("timeout", "cell 4, line 3 in stuck"),
         "pass": ("failed", "recorded nothing"),
     }
     notebook = write_notebook(
@@ -140,7 +139,7 @@ def test_a_model_recorded_in_the_users_notebook_lands_in_the_run_without_their_r
     listening = (
         "import psutil\nprint({c.laddr.ip for c in psutil.Process().net_connections()} - {'127.0.0.1'})"
     )
-    failing = "print(X)\ndisplay(X)\nassert seed == 1"
+    failing = "print(X)\ndisplay(X)\nassert seed == 1, f'bad rows:\\n{X}'"
     notebook = nbformat.read(tmp_path / write_notebook(tmp_path, "seed = 0", listening, RECORD, failing), 4)
     notebook.cells[1].metadata.tags = ["keep-output"]
     nbformat.write(notebook, tmp_path / "own.ipynb")
@@ -158,9 +157,12 @@ def test_a_model_recorded_in_the_users_notebook_lands_in_the_run_without_their_r
     assert not (tmp_path / "elsewhere").exists()
     assert code_cells(good)[2].outputs[0].text == "set()\n"
     assert "not stored" in code_cells(good)[-1].outputs[0].text
-    assert b"987693" not in good.read("notebook.ipynb") + bad.read("notebook.ipynb")
+    assert (
+        b"987693" not in good.read("notebook.ipynb") + bad.read("notebook.ipynb") + repr(bad.record).encode()
+    )
     assert bad.record.status == "failed"  # though it had recorded its model
-    assert b"AssertionError" in stored_bytes(bad)
+    assert bad.record.error == "AssertionError in cell 5: bad rows: ..."
+    assert "assert seed == 1" in code_cells(bad)[-1].outputs[-1].traceback[0]
 
 
 def test_an_edited_copy_is_run_and_a_run_that_the_store_refuses_is_kept(tmp_path):

@@ -47,6 +47,11 @@ def test_other_ways_of_saving_it_mean_the_same(cells, variant):
     assert cells(variant)[0].parameters == cells(CLEAN)[0].parameters
 
 
+def test_quoted_numbers_and_decomposed_letters_are_understood(cells):
+    asked = cells('rounds: "50"\nexperiment: cafe\u0301')[0].parameters
+    assert (asked.rounds, asked.experiment) == (50, "caf\u00e9")
+
+
 def test_the_file_names_the_experiment_and_urls_and_built_in_names_are_no_paths(cells):
     asked = cells("data: synthetic-covertype:50\nscore: s3://bucket/x.csv")[0].parameters
     assert (asked.experiment, asked.data, asked.score) == (

@@ -17,6 +17,7 @@ from kit.engines.boosters import (
     complaints,
     distribution,
     flat_history,
+    from_margins,
     model_columns,
     tabulate,
     with_spec,
@@ -28,7 +29,6 @@ from kit.runs.record import Training
 from kit.tables.predictions import Predictions
 from kit.trees.forest import Forest
 from kit.trees.lightgbm import parse
-from kit.trees.response import respond
 from kit.trees.spec import Spec
 
 MODEL_FILE = "model.txt"
@@ -82,7 +82,7 @@ def predict(booster: lightgbm.Booster, spec: Spec, rows: Any, *, offset: Any = N
         outputs = np.asarray(booster.predict(rows))
         return tabulate(spec, outputs.reshape(len(outputs), -1))
     # LightGBM trains from an offset, and leaves it to the caller to add one to predictions.
-    return respond(spec, (booster.predict(rows, raw_score=True) + offset)[:, None])
+    return from_margins(spec, (booster.predict(rows, raw_score=True) + offset)[:, None])
 
 
 def _booster(model: Any) -> lightgbm.Booster:

@@ -12,17 +12,23 @@ import pandas as pd
 import pyarrow as pa
 import xgboost
 from xgboost.core import XGBoostError
-from xgboost.sklearn import XGBModel
 
 from kit.engines.base import Trained
-from kit.engines.boosters import LOADED, complaints, flat_history, model_columns, tabulate, with_spec
+from kit.engines.boosters import (
+    LOADED,
+    complaints,
+    flat_history,
+    from_margins,
+    model_columns,
+    tabulate,
+    with_spec,
+)
 from kit.engines.xgboost import config
 from kit.errors import KitError
 from kit.runs.record import Training
 from kit.tables import read
 from kit.tables.predictions import Predictions
 from kit.trees.forest import Forest
-from kit.trees.response import respond
 from kit.trees.spec import Spec
 from kit.trees.xgboost import parse
 
@@ -30,7 +36,8 @@ MODEL_FILE = "model.ubj"
 
 
 def owns(model: object) -> bool:
-    return isinstance(model, xgboost.Booster | XGBModel)
+    # Naming the wrappers' base class would import scikit-learn, which takes longer than a small training.
+    return isinstance(model, xgboost.Booster) or hasattr(model, "get_booster")
 
 
 def forest(model: Any) -> Forest:
@@ -96,7 +103,7 @@ def predict(booster: xgboost.Booster, spec: Spec, matrix: xgboost.DMatrix) -> Pr
     how: dict[str, Any] = {"iteration_range": (0, spec.rounds_used), "strict_shape": True}
     how["validate_features"] = matrix.feature_names is not None  # an array's columns go by position
     if objective == "multi:softmax":  # it would give labels alone
-        return respond(spec, booster.predict(matrix, output_margin=True, **how))
+        return from_margins(spec, booster.predict(matrix, output_margin=True, **how))
     return tabulate(spec, booster.predict(matrix, **how))
 
 
