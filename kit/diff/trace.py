@@ -42,7 +42,7 @@ class Tracer:
     def __init__(self, a: Forest, b: Forest, table_a: pa.Table, table_b: pa.Table, differing: Array) -> None:
         self.a, self.b = a, b
         self._inputs = table_a, table_b, np.asarray(differing, bool)
-        self._last_chosen: tuple[Array, list[Block]] | None = None  # a view asks about one sample, tree by tree
+        self._last_chosen: tuple[Array, list[Block]] | None = None  # views ask about one sample often
         self._pairs_of_all_rows: dict[int, tuple[tuple[Array, Array], Array, Array]] = {}
 
     @cached_property

@@ -84,7 +84,7 @@ def groups(study: Study, privacy: Privacy) -> list[Group]:
 
 def share(part: int, whole: int) -> str:
     """Never 0% for some, nor 100% for nearly all."""
-    percent = 100 * part / whole
+    percent = 100 * part / max(1, whole)
     if 0 < percent < 0.1 or 99.9 < percent < 100:
         return "<0.1%" if percent < 1 else ">99.9%"
     return f"{percent:.1f}".removesuffix(".0") + "%"
@@ -93,11 +93,13 @@ def share(part: int, whole: int) -> str:
 def _figures(pair: Pair) -> list[Figure]:
     trees, rows, found = pair.trees, pair.rows, []
     if trees:
-        found.append(Figure(f"{trees.differing:,}", f"of {count(trees.compared, 'tree')} differ"))
+        found.append(
+            Figure(share(trees.differing, trees.compared), f"of {count(trees.compared, 'tree')} differ")
+        )
         if extra := trees.only_a or trees.only_b:
-            found.append(Figure(f"{extra:,}", f"more in {'A' if trees.only_a else 'B'} alone"))
+            found.append(Figure(f"{extra:,}", f"further trees in {'A' if trees.only_a else 'B'} alone"))
     if rows:
-        found.append(Figure(f"{rows.differing:,}", f"of {count(rows.compared, 'row')} differ"))
+        found.append(Figure(share(rows.differing, rows.compared), f"of {count(rows.compared, 'row')} differ"))
         if rows.labels:
             found.append(
                 Figure(f"{rows.label_flips:,}", "label flips" if rows.label_flips == 1 else "labels flip")

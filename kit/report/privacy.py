@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import re
 from dataclasses import replace
 from decimal import ROUND_CEILING, Context
@@ -36,9 +35,7 @@ class Privacy:
 
     def ratio(self, value: Ratio) -> Ratio:
         """A gap relative to a prediction, which beside the gap gives it away. Redacted, it has one digit."""
-        if not self.redact or value is None or not math.isfinite(value):
-            return value
-        return float(Context(prec=1, rounding=ROUND_CEILING).create_decimal(repr(value)))
+        return rounded_up(value, digits=1) if self.redact and value is not None else value
 
     def name(self, side: Side) -> str:
         if not self.redact:
@@ -107,6 +104,11 @@ class Privacy:
         trees = self._study.lead_pair.trees
         classes = (trees.a.spec.classes or trees.b.spec.classes or ()) if trees else ()
         return {label: f"#{index}" for index, label in enumerate(dict.fromkeys(classes))}
+
+
+def rounded_up(value: float, *, digits: int) -> float:
+    """Upwards, so that a tolerance that passes still does."""
+    return float(Context(prec=digits, rounding=ROUND_CEILING).create_decimal(repr(value)))
 
 
 def _host(side: Side) -> str | None:

@@ -13,7 +13,6 @@ from kit.diff.trees import TreeDiff
 from kit.numeric import Array
 from kit.report.privacy import Privacy
 from kit.report.tree_map import tree_map
-from kit.report.wording import number
 
 _MOST_POINTS = 200
 _LOG_FROM = 1e3  # the ratio of the largest to the smallest value
@@ -68,8 +67,12 @@ def _runs(cells: Array) -> str:
 
 
 def _steps(rounds: int) -> range:
-    sizes = (digit * 10**power for power in range(12) for digit in (1, 2, 5))
-    return range(0, rounds, next(size for size in sizes if rounds <= 8 * size))
+    return range(0, rounds, round(_round_step(max(1, rounds / 8))))
+
+
+def _round_step(least: float) -> float:
+    unit = 10.0 ** math.floor(math.log10(least))
+    return next(digit * unit for digit in (1, 2, 5, 10, 20) if digit * unit >= least)
 
 
 def line_chart(
@@ -90,8 +93,10 @@ def line_chart(
         series = [np.log10(np.where(values > 0, values, np.nan)) for values in series]
     else:
         low = 0 if gaps else low
-        high = high if high > low else low + (abs(low) or 1)
-        y_ticks = [(100 * part, number(low + part * (high - low))) for part in (0, 0.5, 1)]
+        step = _round_step((high - low or abs(high) or 1) / 3)
+        marks = range(math.floor(low / step), math.floor(high / step) + 2)
+        low, high = marks[0] * step, marks[-1] * step
+        y_ticks = [(100 * (at - marks[0]) / (len(marks) - 1), f"{at * step:g}") for at in marks]
 
     def path(values: Array) -> str:
         at = np.flatnonzero(np.isfinite(values))

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import base64
 import hashlib
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -61,12 +60,10 @@ def page(study: Study, privacy: Privacy, *, show_features: bool) -> str:
     for position, sides in enumerate([study.lead, *others]):
         # The lead pair may take half, and each other an even share of what is left.
         allowance = room // (len(others) - position + 1 if position else 2 if others else 1)
-        # Two sides with nothing to compare leave their cell empty.
-        with suppress(*[KitError] * bool(position)):
-            pair = study.pair(*sides) if position else study.lead_pair
-            if rendered := _fitted(study, pair, privacy, scope, allowance - _SLACK):
-                pairs[sides] = rendered
-                room -= len(rendered.html.encode()) + _SLACK
+        pair = _comparable(study, sides) if position else study.lead_pair
+        if pair and (rendered := _fitted(study, pair, privacy, scope, allowance - _SLACK)):
+            pairs[sides] = rendered
+            room -= len(rendered.html.encode()) + _SLACK
         scope = replace(scope, detail=FULL_DETAIL // 4, trace=rows * len(others) <= _MOST_TRACED_ROWS)
     return template.render(context)
 
@@ -84,6 +81,13 @@ def _frame(study: Study, privacy: Privacy) -> dict[str, Any]:
         "groups": groups(study, privacy) if len(study.sides) > 2 else [],
         "redacted": privacy.redact,
     }
+
+
+def _comparable(study: Study, sides: Sides) -> Pair | None:
+    try:
+        return study.pair(*sides)
+    except KitError:  # such as a model against bare predictions, in a mixed set
+        return None
 
 
 def _fitted(study: Study, pair: Pair, privacy: Privacy, scope: Scope, allowance: int) -> Rendered | None:
@@ -108,6 +112,8 @@ def _fitted(study: Study, pair: Pair, privacy: Privacy, scope: Scope, allowance:
 
 
 def _differing(pair: Pair) -> str:
+    if pair.rows and pair.rows.label_flips:
+        return f"{share(pair.rows.label_flips, pair.rows.compared)} of labels"
     if pair.rows and pair.rows.differing:
         return f"{share(pair.rows.differing, pair.rows.compared)} of rows"
     if pair.trees and pair.trees.differing:

@@ -21,7 +21,7 @@ function svgElement(tag, attributes) {
 
 // A long name breaks after an underscore rather than anywhere.
 function breakable(text) {
-  return element("span", "", ...text.split(/(?<=_)/).flatMap((part) => [part, element("wbr", "")]));
+  return element("div", "", ...text.split(/(?<=_)/).flatMap((part) => [part, element("wbr", "")]));
 }
 
 function unpack(packed) {
@@ -51,7 +51,7 @@ function nodeElement(box) {
   }
   for (const [index, name] of [[1, "gain"], [2, "cover"]]) {
     const values = new Set(present.map(([, side]) => side[index] || "–"));
-    if (present.some(([, side]) => side[index])) node.append(element("small", "", `${name} ${[...values].join(" / ")}`));
+    if (present.some(([, side]) => side[index])) node.append(element("small", "figure", `${name} ${[...values].join(" / ")}`));
   }
   if (box.moved && (box.kind || box.moved[0])) {
     node.append(element("small", "moved", `${commas(box.moved[0])} of ${commas(box.moved[1])} rows moved`));
@@ -137,14 +137,14 @@ class TreeView {
     this.boxes[drawn.focus]?.element.scrollIntoView({ block: "nearest" });
   }
 
-  draw(drawn, about = "A row goes left where a test holds. Two figures are A's / B's.") {
+  draw(drawn, about = "A row goes left where a test holds. Gains and covers that differ read A / B.") {
     this.tree = drawn.tree;
     this.boxes = unpack(drawn.boxes);
     this.title = drawn.title;
     const levels = [];
     for (const box of this.boxes) (levels[box.level] ??= []).push(box);
     this.section.querySelector(".diagram").replaceChildren(...levels.flatMap(levelElements));
-    this.section.querySelector(".about").textContent = drawn.basis ? `${about} Rows moved are of ${drawn.basis}.` : about;
+    this.section.querySelector(".about").textContent = drawn.basis ? `${about} Rows moved are counted over ${drawn.basis}.` : about;
     this.features?.replaceChildren();
     // What lies below a differing split differs anyway, so stepping passes over it.
     this.stops = this.boxes.filter((box, index) => (box.kind && !box.cascade) || index === drawn.focus);
@@ -227,7 +227,7 @@ class RowTable {
     Object.assign(slider, { min: 0, max: steps.length - 1, value: start });
     slider.oninput = () => {
       const tolerance = steps[slider.value];
-      const text = tolerance && tolerance < 1e-3 ? tolerance.toExponential() : String(tolerance);
+      const text = tolerance && tolerance < 1e-4 ? tolerance.toExponential().replace(/e-(\d)$/, "e-0$1") : String(tolerance);
       this.section.querySelector(".tolerance .value").textContent = slider.ariaValueText = text;
       this.section.querySelector(".tolerance .beyond").textContent = commas(beyond[slider.value]);
       for (const row of this.rows) row.classList.toggle("within", Number(row.dataset.needed) <= tolerance);
