@@ -74,8 +74,10 @@ def h2o_spec(
     check_algorithm(str(info["algo"]))
     settings = msgspec.convert(info, _Settings, strict=False)
     require(0 <= settings.n_features < len(columns) == len(domains), "its columns do not cover its features")
-    classes = tuple(domains[-1] or ()) if settings.n_classes > 1 else None
-    require(len(classes or [None]) == settings.n_classes, "it does not name each of its classes")
+    # A quasibinomial model has two classes without names.
+    classes = tuple(domains[-1] or ()) if settings.n_classes > 1 else ()
+    named = len(classes) == settings.n_classes or (not classes and settings.n_classes in (1, 2))
+    require(named and settings.n_classes > 0, "it does not name each of its classes")
     single = settings.n_classes == 2 and not settings.binomial_double_trees
     outputs = 1 if single else settings.n_classes
     require(
@@ -101,10 +103,10 @@ def h2o_spec(
             for name, levels in zip(columns[: settings.n_features], domains, strict=False)
         ),
         intercept=(intercept,) * outputs,
-        link=_boosted_link(settings) if boosted else "votes" if classes else "identity",
+        link=_boosted_link(settings) if boosted else "votes" if settings.n_classes > 1 else "identity",
         averaged=not boosted and outputs == 1,
         rounds_used=settings.n_trees,
-        classes=classes,
+        classes=classes or None,
         missing_value=float("nan"),
         extras=extras,
         about={key: value for key, value in about.items() if value is not None},
@@ -143,7 +145,8 @@ def _calibration(settings: _Settings) -> dict[str, Any]:
     require(settings.n_classes == 2, "it is calibrated without having two classes")
     calibration: dict[str, Any] = {"method": settings.calib_method}
     if settings.calib_method == "platt":
-        calibration["slope"], calibration["intercept"] = settings.calib_glm_beta or ()
+        require(settings.calib_glm_beta, "its calibration is incomplete")
+        calibration |= zip(("slope", "intercept"), settings.calib_glm_beta or (), strict=True)
     elif settings.calib_method == "isotonic":
         x, y = settings.calib_thresholds_x or [], settings.calib_thresholds_y or []
         limits = [settings.calib_min_x, settings.calib_max_x]
@@ -162,6 +165,6 @@ def _encoding(settings: _Settings) -> dict[str, Any]:
             "name": settings._genmodel_encoding,
             "columns": settings._orig_names,
             "levels": settings._orig_domain_values,
-            "projection": settings._orig_projection_array,
+            "projection": settings._orig_projection_array if settings._genmodel_encoding == "Eigen" else None,
         }
     }

@@ -41,6 +41,8 @@ def parse(content: bytes) -> Forest:
         if b"\r" in content:
             content = content.replace(b"\r\n", b"\n")
         body, end, footer = content.partition(b"\nend of trees\n")
+        if not end:  # early v2 files do not mark the end
+            body, end, footer = content.partition(b"\nfeature importances:")
         require(end, "its trees have no end")
         top, *blocks = body.split(b"\nTree=")
         header = _header(top.decode())

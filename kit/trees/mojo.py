@@ -53,10 +53,7 @@ def index_in(names: Collection[str]) -> str | None:
 
 def parse(content: bytes) -> Forest:
     with reading("H2O MOJO"):
-        try:
-            return parse_files(_zipped(content))
-        except NotImplementedError as error:  # zipfile's word for a header that it cannot use
-            raise ValueError(error) from None
+        return parse_files(_zipped(content))
 
 
 def _zipped(content: bytes) -> Files:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from kit.numeric import Array, ragged_positions
-from kit.trees.parsing import bounded, require, set_bits
+from kit.trees.parsing import at_every_byte, bounded, require, set_bits
 from kit.trees.spec import Spec
 
 MAX_DEPTH = 10_000
@@ -29,8 +29,7 @@ class _Bytes:
         self.content = b"".join([*pieces, bytes(32)])
 
     def read(self, dtype: str, offsets: Array) -> Array:
-        count = len(self.content) - np.dtype(dtype).itemsize + 1
-        return np.ndarray(count, f"<{dtype}", self.content, strides=1)[offsets]
+        return at_every_byte(self.content, f"<{dtype}")[offsets]
 
 
 def read_nodes(spec: Spec, trees: Sequence[bytes], statistics: Sequence[bytes]) -> dict[str, Array]:

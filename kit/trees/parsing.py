@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gzip
 import struct
 import zipfile
 import zlib
@@ -13,6 +14,7 @@ from functools import cached_property
 
 import msgspec
 import numpy as np
+from numpy.typing import DTypeLike
 
 from kit.errors import KitError
 from kit.numeric import Array
@@ -30,7 +32,9 @@ _DECODING_ERRORS = (
     EOFError,
     struct.error,
     zlib.error,
+    gzip.BadGzipFile,
     zipfile.BadZipFile,
+    NotImplementedError,  # zipfile's word for a header that it cannot use
     msgspec.MsgspecError,
 )
 
@@ -68,7 +72,7 @@ def bounded(count: int, limit: int, what: str) -> int:
 
 
 def expansion_limit(packed: int) -> int:
-    """How many bytes an archive of this size may expand to. Real models expand less than twentyfold."""
+    """How many bytes an archive of this size may expand to."""
     return min(64 * 2**20 + 100 * packed, 8 * 2**30)
 
 
@@ -94,6 +98,11 @@ class Ragged:
     def sized(self, sizes: Array, name: str) -> Array:
         require((self.sizes == sizes).all(), f"a tree's {name} has the wrong length")
         return self.values
+
+
+def at_every_byte(buffer: bytes | Array, dtype: DTypeLike) -> Array:
+    """A view in which entry i is the value that starts at byte i."""
+    return np.ndarray(len(buffer) - np.dtype(dtype).itemsize + 1, dtype, buffer, strides=1)
 
 
 def parse_lists(texts: Sequence[bytes], kind: type[int] | type[float]) -> Ragged:

@@ -36,12 +36,16 @@ _READERS = {
 }
 _REFUSALS = {
     rb"\x80[\x02-\x05]|ZF0x|c(?:copy_reg|copyreg|xgboost[\w.]*|lightgbm[\w.]*)\n\w+\n[pq(]": _PICKLE,
-    rb"\x78[\x01\x5e\x9c\xda].{0,64}[\x00-\x08]": _PICKLE,  # joblib compresses with bare zlib
+    rb"\x78[\x01\x5e\x9c\xda].*[\x00-\x08]": _PICKLE,  # joblib compresses with bare zlib
+    rb"BZh\d1AY&SY|\xfd7zXZ\0|\x5d\0\0": (
+        "this is compressed with bzip2 or xz; unpack it, unless it is a pickle or joblib file: "
+        f"then, if you trust it, {RECORD_INSTEAD}"
+    ),
     rb"binf.{0,132}\0|bs64\t|CONFIG-offset:|.{137}\0{7}[\w:]+[\x04-\x08]\0{7}(?:gbtree|gblinear|dart)": (
         "this is XGBoost's old binary format; load it with XGBoost 3.0 or older and save it "
         "with save_model('model.ubj')"
     ),
-    rb"\x1c\xed|.{0,4}\x1c\xed.{0,8}\d+\.\d+\.\d+": (
+    rb"\x1c\xed.\d+\.": (
         "this is an H2O binary model, which only the H2O release that wrote it can read; "
         "load it there with h2o.load_model, and call kit.record on the model or export a MOJO"
     ),
@@ -50,7 +54,10 @@ _REFUSALS = {
         "an XGBoost dump"
     ),
     _JSON + rb'\{\s*"name"\s*:\s*"tree"': _DUMP.format("a LightGBM dump"),
-    _JSON + rb'\{\s*"(?:[^"\\]|\\.)*"\s*:': "this is JSON, but not a model that XGBoost's save_model wrote",
+    _JSON + rb'(?:\[\s*)?\{\s*"(?:[^"\\]|\\.)*"\s*:': (
+        "this is JSON, but not a model that XGBoost's save_model wrote; give such a model, "
+        "or predictions as CSV, Parquet or .npy"
+    ),
 }
 
 
@@ -80,10 +87,10 @@ def _read_file(file: IO[bytes], size: int) -> Forest | None:
     if head.startswith(b"\x1f\x8b"):
         return _read_gzip(file, size)
     if head.startswith(b"PK\x03\x04"):
-        return mojo.parse(file.read()) if _is_mojo(file) else None
+        return mojo.parse(file.read(size)) if _is_mojo(file) else None
     for pattern, parse in _READERS.items():
         if re.match(pattern, head):
-            return parse(file.read().removeprefix(_BYTE_ORDER_MARK))
+            return parse(file.read(size).removeprefix(_BYTE_ORDER_MARK))
     _refuse_by_name(head)
     return None
 

@@ -8,17 +8,19 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from kit.arrow import from_numpy
+from kit.arrow import from_numpy, strings
 from kit.errors import KitError
 from kit.numeric import Array
 from kit.tables.predictions import Predictions
 from kit.trees.spec import Spec
+from kit.trees.xgboost_links import EPSILON
 
 _H2O_LARGEST_EXPONENTIAL = 1e19
 _XGBOOST_LARGEST_EXPONENT = 88.7
 _UNSCORABLE = {
     "encoding": "its trees use columns that H2O derives with a categorical_encoding",
     "unknown settings": "its MOJO has settings that this release of reprokit does not know",
+    "garbled levels": "XGBoost before 3.4 garbled its level names that are not ASCII",
     "pandas categories": "its file does not show which features its pandas categories belong to",
 }
 
@@ -61,15 +63,8 @@ def _classified(spec: Spec, margins: Array) -> Predictions:
     if "calibration" in spec.extras:
         second = _calibrated(spec.extras["calibration"], shares)
         numbers |= {f"cal_p_{classes[0]}": 1 - second, f"cal_p_{classes[1]}": second}
-    labels = pa.DictionaryArray.from_arrays(from_numpy(chosen.astype(np.int32)), _strings(list(classes)))
+    labels = pa.DictionaryArray.from_arrays(from_numpy(chosen.astype(np.int32)), strings(classes))
     return Predictions(len(margins), numbers, {"predict": labels}, label="predict")
-
-
-def _strings(texts: list[str]) -> pa.Array:
-    """`pa.array` would import pandas."""
-    encoded = [text.encode() for text in texts]
-    offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int32)
-    return pa.StringArray.from_buffers(len(texts), pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded)))
 
 
 def _exp(spec: Spec, values: Array) -> Array:
@@ -83,6 +78,12 @@ def _sigmoid(spec: Spec, margins: Array) -> Array:
     if spec.engine == "xgboost":
         exponent = np.minimum(exponent, _XGBOOST_LARGEST_EXPONENT)
     return 1 / (1 + _exp(spec, exponent))
+
+
+def _increments(spec: Spec, margins: Array) -> Array:
+    """Each expectile after the first is a positive step up from the one before."""
+    steps = EPSILON + np.logaddexp(0, margins[:, 1:], dtype=np.float64).astype(margins.dtype)
+    return np.cumsum(np.hstack([margins[:, :1], steps]), axis=1)
 
 
 def _total(values: Array) -> Array:
@@ -124,13 +125,25 @@ def _calibrated(calibration: dict[str, Any], shares: Array) -> Array:
     """The second class's calibrated probability."""
     if calibration["method"] == "platt":
         return 1 / (np.exp(-(shares[:, 0] * calibration["slope"] + calibration["intercept"])) + 1)
-    return np.interp(np.clip(shares[:, 1], *calibration["range"]), calibration["x"], calibration["y"])
+    x, y = np.array(calibration["x"]), np.array(calibration["y"])
+    second = np.clip(shares[:, 1], *calibration["range"])
+    result = np.interp(second, x, y)
+    # A step is listed as one x with two values. H2O takes whichever its binary search meets first.
+    for step in np.unique(x[1:][np.diff(x) == 0]):
+        low, high = 0, len(x) - 1
+        while low < high and x[middle := (low + high) // 2] != step:
+            low, high = (middle + 1, high) if x[middle] < step else (low, middle - 1)
+        result[second == step] = y[(low + high) // 2]
+    return result
 
 
 _Link = Callable[[Spec, Array], Array]
 _NUMBERS: dict[str, _Link] = {
     "identity": lambda _, margins: margins,
     "log": _exp,
+    "log1p": lambda _, margins: np.expm1(margins, dtype=np.float64).astype(margins.dtype),
+    "sorted": lambda _, margins: np.sort(margins, axis=1),
+    "increments": _increments,
     "logit": _sigmoid,
     "sigmoid": _sigmoid,
     "hinge": lambda _, margins: (margins > 0).astype(margins.dtype),

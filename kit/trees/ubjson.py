@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from kit.numeric import Array
-from kit.trees.parsing import Ragged, require
+from kit.trees.parsing import Ragged, at_every_byte, require
 
 _NUMBERS = {
     marker: struct.Struct(f">{code}")
@@ -19,6 +19,8 @@ _INTEGER_WIDTH = np.zeros(256, np.int64)
 _INTEGER_WIDTH[list(b"iUIlL")] = 1, 1, 2, 4, 8
 _CONSTANTS = {b"T": True, b"F": False, b"Z": None}
 _LENGTH = struct.Struct(">cq")
+_LONGEST_KEY = 64
+_CHUNK = 2**18  # bytes; a search within this stays in the processor's cache
 _UNLIKE = "its trees are not all laid out alike"
 
 
@@ -31,13 +33,28 @@ class Column:
     sizes: Array
     dtype: np.dtype[Any]
 
-    def pieces(self) -> list[bytes]:
-        content, ends = self.content, self.starts + self.sizes * self.dtype.itemsize
-        return [content[start:end] for start, end in zip(self.starts.tolist(), ends.tolist(), strict=True)]
-
     def numbers(self) -> Ragged:
-        values = np.frombuffer(b"".join(self.pieces()) if self.sizes.any() else b"", self.dtype)
-        return Ragged(values.astype(self.dtype.newbyteorder("=")), self.sizes)
+        lengths = self.sizes * self.dtype.itemsize
+        places, joined = np.cumsum(lengths) - lengths, np.empty(lengths.sum(), np.uint8)
+        # Two blocks of a power of two cover any run of bytes, so a few copies serve all the objects.
+        for block in (2**power for power in range(int(lengths.max()).bit_length())):
+            chosen = np.flatnonzero((lengths >= block) & (lengths < 2 * block))
+            source, target = at_every_byte(self.content, f"V{block}"), at_every_byte(joined, f"V{block}")
+            for shift in (0, lengths[chosen] - block) if len(chosen) else ():
+                target[places[chosen] + shift] = source[self.starts[chosen] + shift]
+        return Ragged(joined.view(self.dtype).astype(self.dtype.newbyteorder("=")), self.sizes)
+
+    def integers(self, *, decimal: bool) -> Array:
+        """A whole number per object, from its decimal digits or its bytes."""
+        base, zero = (10, ord("0")) if decimal else (256, 0)
+        require(self.sizes.min() > 0 and self.sizes.max() <= 10, "a number is malformed")
+        values, content = np.zeros(len(self.sizes), np.int64), np.frombuffer(self.content, np.uint8)
+        for place in range(self.sizes.max()):
+            longer = np.flatnonzero(self.sizes > place)
+            digits = content[self.starts[longer] + place] - zero
+            require(int(digits.max()) < base, "a number is malformed")
+            values[longer] = values[longer] * base + digits
+        return values
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,9 +118,23 @@ class _Reader:
     def array(self) -> list[Any]:
         form = self.take(1)
         if form == b"#":
-            return [self.value() for _ in range(self.length())]
+            return self.values(self.length())
         dtype = _element_type(form + self.take(2))
         return np.frombuffer(self.take(self.length() * dtype.itemsize), dtype).tolist()
+
+    def values(self, count: int) -> list[Any]:
+        """Marked values. A run of numbers of one type is read at once: some lists have one per tree."""
+        values: list[Any] = []
+        while len(values) < count:
+            marker = self.content[self.at : self.at + 1]
+            if number := _NUMBERS.get(marker):
+                step = 1 + number.size
+                markers = self.content[self.at : self.at + step * min(count - len(values), 1024) : step]
+                run = self.take(step * (len(markers) - len(markers.lstrip(marker))))
+                values += at_every_byte(run, number.format)[1::step].tolist()
+            else:
+                values.append(self.value())
+        return values
 
     def table(self) -> Table:
         """Guess where the objects start from their first key, then prove it by reading them all in step."""
@@ -113,15 +144,12 @@ class _Reader:
             return Table(0, {})
         first = self.at
         self.take(1)
-        self.text()
-        opening, starts = self.content[first : self.at], [first]
-        for _ in range(rows - 1):
-            found = self.content.find(opening, starts[-1] + len(opening))
-            require(found >= 0, "it has fewer trees than it claims")
-            starts.append(found)
-        lockstep = _Lockstep(self.content, np.array(starts))
+        require(len(self.text()) < _LONGEST_KEY, "a field's name is damaged")
+        starts = _occurrences(self.content, self.content[first : self.at], first)[:rows]
+        require(len(starts) == rows, "it has fewer trees than it claims")
+        lockstep = _Lockstep(self.content, starts)
         lockstep.object("")
-        require(lockstep.at[:-1].tolist() == starts[1:], _UNLIKE)
+        require((lockstep.at[:-1] == starts[1:]).all(), _UNLIKE)
         self.at = int(lockstep.at[-1])
         return Table(rows, lockstep.columns)
 
@@ -139,9 +167,8 @@ class _Lockstep:
     def take(self, dtype: str) -> Array:
         size = np.dtype(dtype).itemsize
         require(self.at.max() + size <= len(self.content), "it ends too soon")
-        at_every_byte = np.ndarray(len(self.content) - size + 1, dtype, self.content, strides=1)
         self.at = self.at + size
-        return at_every_byte[self.at - size]
+        return at_every_byte(self.content, dtype)[self.at - size]
 
     def expect(self, literal: bytes) -> None:
         require(self.take(f"V{len(literal)}").tobytes() == literal * len(self.at), _UNLIKE)
@@ -158,7 +185,8 @@ class _Lockstep:
         while self.peek(1) != b"}":
             marker, length = _LENGTH.unpack(self.peek(_LENGTH.size))
             require(
-                marker == b"L" and 0 < length < 256 and len(self.columns) < 256, "a field's name is damaged"
+                marker == b"L" and 0 < length < _LONGEST_KEY and len(self.columns) < 256,
+                "a field's name is damaged",
             )
             key = self.peek(_LENGTH.size + length)
             self.expect(key)
@@ -179,6 +207,15 @@ class _Lockstep:
             widths = _INTEGER_WIDTH[self.take("u1")]
             require(widths.all(), _UNLIKE)
             self.column(name, widths, np.dtype(np.uint8))
+
+
+def _occurrences(content: bytes, pattern: bytes, start: int) -> Array:
+    every = np.frombuffer(content, np.uint8)
+    candidates = every[: len(content) - len(pattern) + 1]
+    chunks = range(start, len(candidates), _CHUNK)
+    at = np.concatenate([np.flatnonzero(candidates[i : i + _CHUNK] == pattern[0]) + i for i in chunks])
+    at = at[every[at + 1] == pattern[1]]
+    return at[at_every_byte(content, f"S{len(pattern)}")[at] == pattern]
 
 
 def _element_type(header: bytes) -> np.dtype[Any]:

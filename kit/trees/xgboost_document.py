@@ -10,6 +10,7 @@ import numpy as np
 from msgspec import Raw, Struct
 
 from kit.errors import KitError
+from kit.numeric import Array
 from kit.trees import ubjson
 from kit.trees.parsing import (
     COMPARE_PREDICTIONS,
@@ -50,14 +51,14 @@ class ModelParam(_Closed):
 class Model(_Closed, Generic[T]):
     gbtree_model_param: ModelParam
     trees: T
-    tree_info: list[int]
+    tree_info: list[int] | None = None
     iteration_indptr: list[int] | None = None
     cats: Recoder | None = None
     weight_drop: list[float] | None = None
 
 
 class Booster(_Closed, Generic[T]):
-    name: str
+    name: str = "gbtree"
     model: Model[T] | None = None
     gbtree: Booster[T] | None = None
     weight_drop: list[float] | None = None
@@ -65,7 +66,7 @@ class Booster(_Closed, Generic[T]):
 
 class LearnerParam(_Closed):
     base_score: str
-    num_feature: str
+    num_feature: str | None = None
     num_class: str = "0"
     num_target: str = "1"
     boost_from_average: Any = None
@@ -82,7 +83,7 @@ class Learner(_Closed, Generic[T]):
 
 class Document(_Closed, Generic[T]):
     learner: Learner[T]
-    version: tuple[int, int, int]
+    version: tuple[int, ...] = ()
 
 
 class TreeFields(Protocol):
@@ -95,7 +96,7 @@ class TreeFields(Protocol):
 
     def floats(self, name: str) -> Ragged: ...
 
-    def parameter(self, name: str) -> list[int]: ...
+    def parameter(self, name: str) -> Array: ...
 
 
 class _BinaryTrees:
@@ -111,11 +112,11 @@ class _BinaryTrees:
         require(self.columns[name].dtype == ">f4", f"{name} is not a list of floats")
         return self.columns[name].numbers()
 
-    def parameter(self, name: str) -> list[int]:
-        return list(map(int, self.columns[f"tree_param.{name}"].pieces()))
+    def parameter(self, name: str) -> Array:
+        return self.columns[f"tree_param.{name}"].integers(decimal=True)
 
-    def identifiers(self) -> list[int]:
-        return list(map(int.from_bytes, self.columns["id"].pieces()))
+    def identifiers(self) -> Array:
+        return self.columns["id"].integers(decimal=False)
 
 
 class _TextTrees:
@@ -143,11 +144,11 @@ class _TextTrees:
         parsed = parse_lists(self._lists(name), float)
         return Ragged(to_float32(parsed.values), parsed.sizes)
 
-    def parameter(self, name: str) -> list[int]:
-        return [int(parameters[name]) for parameters in self.parameters]
+    def parameter(self, name: str) -> Array:
+        return np.array([int(parameters[name]) for parameters in self.parameters], np.int64)
 
-    def identifiers(self) -> list[int]:
-        return msgspec.json.decode(self._all("id"), type=list[int])
+    def identifiers(self) -> Array:
+        return np.array(msgspec.json.decode(self._all("id"), type=list[int]), np.int64)
 
 
 def decode(content: bytes) -> tuple[Document[Any], Model[Any], TreeFields]:
@@ -167,20 +168,20 @@ def decode(content: bytes) -> tuple[Document[Any], Model[Any], TreeFields]:
     if booster.name not in ("gbtree", "dart"):
         raise unknown(f"the XGBoost booster {booster.name!r}")
     model = booster.gbtree.model if booster.name == "dart" and booster.gbtree else booster.model
-    if model is None:
-        raise ValueError("it has no trees")
+    if model is None or (booster.model and booster.gbtree):
+        raise ValueError("it does not have one list of trees")
+    if booster.gbtree and booster.gbtree.weight_drop:
+        raise unknown("this layout of DART weights")
     trees = _BinaryTrees(model.trees) if binary else _TextTrees(model.trees)
-    require(
-        trees.count == int(model.gbtree_model_param.num_trees) == len(model.tree_info), "trees are missing"
-    )
+    require(trees.count == int(model.gbtree_model_param.num_trees), "trees are missing")
     # XGBoost places each tree by its id, and always writes them in order.
-    in_order = not trees.count or np.array_equal(trees.identifiers(), np.arange(trees.count))
+    in_order = "id" not in trees.names or np.array_equal(trees.identifiers(), np.arange(trees.count))
     require(in_order, "its trees are out of order")
     return document, model, trees
 
 
 _FLOAT_LIST = re.compile(
-    rb'"(?:base_weights|leaf_weights|loss_changes|split_conditions|sum_hessian|weight_drop|weights)"'
+    rb'"(?:base_weights|leaf_weights|loss_changes|split_conditions|sum_hessian|weight_drop)"'
     rb'\s*:\s*\[[^\]"]*\]'
 )
 _BACKSLASH = re.compile(rb"\\(?:\\|(?=u(?![0-9a-fA-F]{4})))")
@@ -193,7 +194,7 @@ def _strict_json(content: bytes) -> bytes:
         text = match[0].replace(b"NaN", b'"NaN"').replace(b"Infinity", b'"Infinity"')
         return text.replace(b'-"', b'"-')
 
-    if b"NaN" in content or b"Infinity" in content:
+    if b"N" in content or b"I" in content:  # one letter is found much faster than a word
         content = _FLOAT_LIST.sub(quoted, content)
     return _BACKSLASH.sub(rb"\\\\", content) if b"\\" in content else content
 

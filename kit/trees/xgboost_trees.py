@@ -6,11 +6,11 @@ import numpy as np
 
 from kit.errors import KitError
 from kit.numeric import Array, ragged_positions
-from kit.trees.parsing import COMPARE_PREDICTIONS, Ragged, require, unknown
+from kit.trees.parsing import COMPARE_PREDICTIONS, MAX_OUTPUTS, Ragged, bounded, require, unknown
 from kit.trees.xgboost_document import TreeFields
 
 _KNOWN = {
-    *("id", "left_children", "right_children", "parents", "default_left", "leaf_child_counts"),
+    *("id", "left_children", "right_children", "parents", "default_left"),
     *("split_indices", "split_conditions", "split_type", "base_weights", "leaf_weights"),
     *(
         "categories",
@@ -33,7 +33,7 @@ def read_nodes(trees: TreeFields) -> dict[str, Array]:
         return dict.fromkeys(needed, np.zeros(0, np.int32))
     left = trees.integers("left_children")
     sizes = left.sizes
-    require(sizes.min() > 0 and sizes.tolist() == trees.parameter("num_nodes"), "a tree lacks nodes")
+    require(sizes.min() > 0 and (sizes == trees.parameter("num_nodes")).all(), "a tree lacks nodes")
 
     def integers(name: str) -> Array:
         return trees.integers(name).sized(sizes, name)
@@ -43,14 +43,15 @@ def read_nodes(trees: TreeFields) -> dict[str, Array]:
 
     split = left.values != -1
     right, conditions = integers("right_children"), floats("split_conditions")
-    widths = {max(width, 1) for width in trees.parameter("size_leaf_vector")}
-    if len(widths) > 1:
+    stated = "tree_param.size_leaf_vector" in trees.names
+    widths = np.maximum(trees.parameter("size_leaf_vector") if stated else [1], 1)
+    if widths.min() != widths.max():
         raise KitError(f"this XGBoost model mixes trees with plain and vector leaves; {COMPARE_PREDICTIONS}")
-    width = widths.pop()
+    width = bounded(int(widths[0]), MAX_OUTPUTS, "values in a leaf")
     nodes = _children(left, right, split) | {
         "feature": integers("split_indices"),
         # No value is less than NaN, so all go right.
-        "threshold": np.fmax(conditions * 1, -np.inf),
+        "threshold": np.where(np.isnan(conditions), -np.inf, conditions),
         "missing_left": integers("default_left") != 0,
         "leaf": conditions if width == 1 else _vector_leaves(trees, left, right, width),
     }

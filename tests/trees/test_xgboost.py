@@ -102,9 +102,12 @@ def test_garbled_names_are_compared_but_not_trusted(release, case):
         predict(forest, pa.table({"x": [1.0], "y": [1.0], "kind": [1]}))
 
 
-@pytest.mark.parametrize(
-    "levels", [np.array([200, 1], "u1"), np.array([-5, 2**62 + 1]), np.array([2**63 - 1, 3], "u8")]
-)
+INTEGER_LEVELS = [np.array([200, 1], "u1"), np.array([-5, 2**62 + 1])]
+if INSTALLED >= "3.5":  # XGBoost 3.2 cannot train on these
+    INTEGER_LEVELS += [np.array([2**31 + 5, 3], "u4"), np.array([2**63 - 1, 3], "u8")]
+
+
+@pytest.mark.parametrize("levels", INTEGER_LEVELS)
 @pytest.mark.parametrize("encoding", ["json", "ubj"])
 def test_integer_levels_are_decimal_text(levels, encoding):
     frame = pd.DataFrame({"kind": pd.Categorical.from_codes([0, 1] * 5, levels)})
