@@ -29,7 +29,7 @@ test: lint
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lab: setup
-	$(BIN)/jupyter lab --ip 127.0.0.1
+	REPROKIT_STORE="$${REPROKIT_STORE:-$(CURDIR)/outputs}" $(BIN)/jupyter lab --ip 127.0.0.1
 
 bench: setup
 	$(BIN)/python -m benchmarks

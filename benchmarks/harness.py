@@ -22,10 +22,11 @@ class Result:
     baseline: float
     target: float
     unit: str = "s"
+    more_is_better: bool = False  # then it is `kit / baseline` that should
 
     @property
     def ratio(self) -> float:
-        return self.baseline / self.kit if self.kit else float("inf")
+        return self.kit / self.baseline if self.more_is_better else self.baseline / self.kit
 
 
 def timed(work: Callable[[], object], *, repeats: int = 5) -> float:

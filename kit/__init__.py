@@ -9,11 +9,12 @@ from kit.errors import KitError
 
 if TYPE_CHECKING:
     from kit.api.compare import compare as compare
+    from kit.api.explain import explain as explain
     from kit.api.explore import explore as explore
     from kit.api.record import record as record
 
 # Loaded on first use, so that `import kit` costs next to nothing.
-_HOMES = {"compare": "kit.api.compare", "explore": "kit.api.explore", "record": "kit.api.record"}
+_HOMES = {name: f"kit.api.{name}" for name in ("compare", "explain", "explore", "record")}
 __all__ = ["KitError", *_HOMES]
 
 

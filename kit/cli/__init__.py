@@ -9,7 +9,7 @@ import click
 
 from kit.errors import KitError
 
-COMMANDS = ("demo", "init", "run", "ls", "compare", "verify")
+COMMANDS = ("demo", "init", "run", "ls", "compare", "explain", "verify")
 
 
 class Trouble(click.ClickException):

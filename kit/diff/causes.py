@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from kit.diff.pair import Pair
     from kit.diff.separation import Separation
 
+Confidence = Literal["possible", "likely", "confirmed"]
+
 _CLEAR_LEAD = 2.0  # how many times the next suspect's score makes the first one likely
 _LEAST_SHARE = 0.1  # of the top score, for a suspect to be worth listing
 
@@ -41,7 +43,7 @@ FIXES: dict[CauseName, str] = {
 @dataclass(frozen=True)
 class Cause:
     cause: CauseName
-    confidence: Literal["possible", "likely", "confirmed"]
+    confidence: Confidence
     evidence: str
     fix: str
     factors: tuple[str, ...] = ()
@@ -132,9 +134,10 @@ def _described(factor: Factor, cause: CauseName, pair: Pair) -> str:
         return f"the default changed: {factor}"
     if factor.name == "row order":
         return "the training rows are the same, in another order"
-    if not (factor.name == "training rows" and pair.a.record and pair.b.record):
+    sources = [side.record.source for side in (pair.a, pair.b) if side.record and side.record.source]
+    if factor.name != "training rows" or len(sources) < 2:
         return str(factor)
-    a, b = (record.data["train"].fingerprint for record in (pair.a.record, pair.b.record))
+    a, b = (source.fingerprint for source in sources)
     if one_sided := sorted(a.columns.keys() ^ b.columns.keys()):
         return f"the training columns differ ({listed(one_sided)} on one side only)"
     if a.rows != b.rows:

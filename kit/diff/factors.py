@@ -18,6 +18,8 @@ CauseName = Literal[
 # By the start of an environment key. The machine's own make counts with the build: neither is a setting.
 _ENVIRONMENT: dict[str, CauseName] = {
     "packages.": "version",
+    "build.version": "version",
+    "build.commit": "version",
     "build.": "build",
     "cpu.model": "build",
     "cpu.architecture": "build",
@@ -67,10 +69,12 @@ def traits(side: Side) -> dict[tuple[CauseName, str], Any]:
 def _of_record(record: Record) -> dict[tuple[CauseName, str], Any]:
     training, facts = record.training, facts_of(record)
     found: dict[tuple[CauseName, str], Any] = {("parameters", "engine"): record.engine}
-    if train := record.data.get("train"):
-        found |= _of_training_data(train.fingerprint)
-    if valid := record.data.get("valid"):
-        found["data", "validation rows"] = valid.fingerprint.row_set
+    if record.source:
+        found |= _of_training_data(record.source.fingerprint)
+        split = [record.parameters.get("valid"), record.parameters.get("split_seed", 0)]
+        found["data", "validation split"] = split if "unsplit" in record.data else NOT_SET
+    if "valid" in record.data and "unsplit" not in record.data:
+        found["data", "validation rows"] = record.data["valid"].fingerprint.row_set
     if score := record.data.get("score"):
         found["scoring", "form of the scored rows"] = score.form
     found |= {("parameters", name): value for name, value in (facts["resolved"] or {}).items()}

@@ -19,7 +19,7 @@ from kit.execute import publish
 from kit.execute.execution import Ending, execute
 from kit.execute.kernel import Kernel
 from kit.execute.matrix import Cell, expand
-from kit.execute.notebooks import check_reads, packaged, read_notebook, storable
+from kit.execute.notebooks import check_reads, code_digest, packaged, read_notebook, storable
 from kit.execute.parameter_file import LOCATIONS, read_overrides, read_parameter_file
 from kit.runs.record import NOTEBOOK_FILE, Record
 from kit.runs.run import Run
@@ -181,6 +181,7 @@ def _collect(
         error=error and locations.without_credentials(error),
         seconds=round(ending.seconds, 3),
         tags=scrubbed(record.tags | asked.tags),
+        code=code_digest(ending.notebook) if asked.notebook else None,
         batch=batch,
         cell=scrubbed(cell.axes),
         repeat=repeat,

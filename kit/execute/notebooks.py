@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import json
 import re
 import shutil
@@ -62,6 +63,13 @@ def read_notebook(location: str) -> NotebookNode:
     except Exception:
         raise KitError(f"{locations.without_credentials(location)} is not a Jupyter notebook") from None
     return notebook
+
+
+def code_digest(notebook: NotebookNode) -> str:
+    """Of the code alone: not of prose, outputs, or the values that papermill injected."""
+    cells = [cell for cell in notebook.cells if "injected-parameters" not in cell.metadata.get("tags", ())]
+    code = [cell.source for cell in cells if cell.cell_type == "code"]
+    return hashlib.sha256(json.dumps(code).encode()).hexdigest()[:16]
 
 
 def check_reads(notebook: NotebookNode, location: str, keys: Iterable[str]) -> None:

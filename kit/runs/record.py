@@ -88,7 +88,7 @@ class Record(Struct, kw_only=True):
     # As the engine resolved them, flat, less what `training` holds and what is volatile (ids, paths).
     resolved: dict[str, Any] | None = None
     training: Training = msgspec.field(default_factory=Training)
-    data: dict[str, Data] = {}  # by role: train, valid, score
+    data: dict[str, Data] = {}  # by role: train, valid, score, and unsplit before a share was split off
     environment: dict[str, Any] = {}  # flat, with dotted keys: see docs/formats.md
     history: dict[str, list[float | None]] = {}  # per round, as "train.rmse"; None where not scored
     metrics: dict[str, float | None] = {}  # of the final model, as "valid.rmse" or "score.rmse"
@@ -96,6 +96,11 @@ class Record(Struct, kw_only=True):
     scorer: ScorerCheck | None = None
     notes: list[str] = []
     files: dict[str, StoredFile] = {}
+
+    @property
+    def source(self) -> Data | None:
+        """The training data as it was given, before any validation share was split off."""
+        return self.data.get("unsplit") or self.data.get("train")
 
 
 class _Versioned(Struct):

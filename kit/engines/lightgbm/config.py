@@ -53,5 +53,6 @@ def training_of(settings: dict[str, Any], *, training_rows: int | None, early_st
         samples_rows=rows,
         samples_columns=columns,
         uses_seed=bool(rows or columns or other or settings["objective"] == "rank_xendcg") or samples_bins,
+        samples_per_thread=settings.get("data_sample_strategy") == "goss",
         early_stopping=early_stopping,
     )

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import psutil
 import xgboost
+from packaging.version import Version
 
 from kit.engines.boosters import distribution, openmp_threads, typed
 from kit.runs.record import Training
@@ -26,6 +27,16 @@ _NOT_SETTINGS = {
     "specified_updater",
     *ALIASES,
 }
+
+
+# The releases that, by their notes, changed the sketch, the random streams and the estimated intercept.
+_REWORKED_IN = {
+    "bins": ["3.3"],
+    "rows": ["3.3"],
+    "candidates": ["2.1.0", "2.1.3", "3.3"],
+    "start": ["3.1", "3.2"],
+}
+_FIRST_UNREAD_RELEASE = "3.5"
 
 
 def config_of(booster: xgboost.Booster) -> dict[str, Any]:
@@ -78,7 +89,18 @@ def training_of(booster: xgboost.Booster, resolved: dict[str, Any]) -> Training:
         samples_columns=columns,
         uses_seed=rows or columns or drops or other,
         early_stopping=booster.attr("best_iteration") is not None,
+        revisions=_revisions(),
     )
+
+
+def _revisions() -> dict[str, str]:
+    release = Version(Version(xgboost.__version__).base_version)
+    if release >= Version(_FIRST_UNREAD_RELEASE):
+        return {}
+    return {
+        mechanism: next((each for each in reversed(releases) if Version(each) <= release), "earlier")
+        for mechanism, releases in _REWORKED_IN.items()
+    }
 
 
 def build() -> dict[str, Any]:

@@ -1,0 +1,44 @@
+"""Start-up, and the cost of many runs."""
+
+from __future__ import annotations
+
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import xgboost
+
+import kit
+from benchmarks.harness import REPROKIT, Result, timed, timed_process
+from benchmarks.inputs import booster, scored_rows, training_data
+
+
+def measure() -> Iterator[Result]:
+    numpy = timed_process(sys.executable, "-c", "import numpy", repeats=15)
+    with tempfile.TemporaryDirectory() as folder:
+        files = [Path(folder, f"{name}.ubj") for name in "ab"]
+        for name, file in zip(("a", "b"), files, strict=True):
+            booster(name)[:20].save_model(file)
+        for name, command, allowed in (
+            ("`reprokit --help`", [REPROKIT, "--help"], 1.5),
+            ("`import kit`", [sys.executable, "-c", "import kit"], 1.5),
+            ("`reprokit compare` on two small models", [REPROKIT, "compare", *files], 5),
+        ):
+            yield Result(
+                name,
+                timed_process(*command, repeats=15),
+                f"{allowed} times `import numpy`",
+                allowed * numpy,
+                1,
+            )
+
+        sample = training_data()[:2000]
+        rows = xgboost.DMatrix(sample.drop(columns="Cover_Type"), sample.Cover_Type)
+        models = (xgboost.train({"subsample": 0.5, "seed": index // 2}, rows, 50) for index in range(100))
+        runs = [
+            kit.record(model, score=scored_rows()[:20_000], store=folder, experiment="many")
+            for model in models
+        ]
+        few, many = (timed(lambda part=part: kit.compare(part).to_dict()) for part in (runs[:10], runs))
+        yield Result("Group 100 runs into 50 groups", many, "10 times 10 runs", 10 * few, 1)

@@ -1,0 +1,38 @@
+"""`kit.explain`."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable
+from typing import Any
+
+from kit.api.sides import Gatherer
+from kit.errors import KitError
+from kit.execute.explain.explanation import explain as investigate
+from kit.execute.explain.explanation import plan
+from kit.execute.explain.inquiry import Explanation
+from kit.locations import Location
+from kit.text import listed, printable
+
+
+def explain(
+    a: Any, b: Any, *, yes: bool | Callable[[], bool] = False, store: Location | None = None
+) -> Explanation:
+    """Retrain here, changing factors, to prove which ones make two runs differ.
+
+    A notebook or a package that only the runs name is executed or installed only with `yes`, which may be a
+    function that asks. The trials are stored beside A's experiment, or in `store`.
+    """
+    first, second = Gatherer(key=None, where={}, store=store).sides([a, b], expect=2)
+    if first.run is None or second.run is None:
+        raise KitError("explain retrains from two runs' records, and a bare file has none: use compare")
+    steps, risks = plan(first.run, second.run)
+    if steps or risks:
+        _say("\n  ".join(["To explain these runs, the kit will:", *steps, *risks]))
+    if risks and not (yes() if callable(yes) else yes):
+        raise KitError(f"the runs ask to {listed(risks)}. If you trust them, add --yes (yes=True in Python)")
+    return investigate(first.run, second.run, store=store, report=_say)
+
+
+def _say(text: str) -> None:
+    print(printable(text), file=sys.stderr)

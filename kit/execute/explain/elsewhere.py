@@ -1,0 +1,74 @@
+"""What cannot be changed here: the control runs for the other machine, and what they show once stored."""
+
+from __future__ import annotations
+
+import io
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Any
+
+from ruamel.yaml import YAML
+
+from kit.execute.explain.recipes import Moved, Recipes, same_machine
+from kit.execute.explain.trials import Trials
+from kit.runs.run import Run
+
+_MOST_AXES = 4
+
+
+def control_file(recipes: Recipes, suspects: Sequence[str], experiment: str) -> str:
+    """Every combination of the likeliest levers, twice. Any others stay at the goal's values."""
+    fixed = frozenset(suspects[_MOST_AXES:])
+    corners = [
+        recipes.parameters(fixed.union(moved), pin=any(key in suspects for key in ("version", "build")))
+        for size in range(_MOST_AXES + 1)
+        for moved in combinations(suspects[:_MOST_AXES], size)
+    ]
+    values: dict[str, Any] = {"experiment": experiment, "repeats": 2}
+    for key in dict.fromkeys(key for corner in corners for key in corner):
+        options = []
+        for corner in corners:
+            if corner.get(key) not in options:
+                options.append(corner.get(key))
+        if len(options) > 1:
+            values.setdefault("matrix", {})[key] = options
+        elif key.startswith("params."):
+            values.setdefault("params", {})[key.removeprefix("params.")] = options[0]
+        else:
+            values[key] = options[0]
+    text, writer = io.StringIO(), YAML(typ="safe", pure=True)
+    writer.representer.ignore_aliases = lambda _: True
+    writer.dump(values, text)
+    return (
+        "# Control runs for `reprokit explain`. Run this on the other machine, into the same store.\n"
+        + text.getvalue()
+    )
+
+
+@dataclass(frozen=True)
+class RemoteFinding:
+    needed: Moved
+    repeats: bool  # False where one recipe gave two results there
+    start_reproduced: bool  # whether that machine gives the start's result too, which clears the machine
+
+
+def read_controls(trials: Trials, stored: Sequence[Run]) -> RemoteFinding | None:
+    """What the stored runs from the goal's machine prove, if anything."""
+    recipes = trials.recipes
+    by_position: dict[Moved, list[Run]] = {}
+    for run in stored:
+        there = run.record.status == "ok" and same_machine(run, recipes.goal)
+        if there and (moved := recipes.position(run.record)) is not None:
+            by_position.setdefault(moved, []).append(run)
+    for moved, (first, *others) in by_position.items():
+        if not all(trials.agree(first, other) for other in others):
+            return RemoteFinding(moved, repeats=False, start_reproduced=False)
+    reaching = {moved for moved, runs in by_position.items() if trials.agree(runs[0], recipes.goal)}
+    for moved in sorted(reaching, key=len):
+        repeated = any(run.record.id != recipes.goal.record.id for run in by_position[moved])
+        smaller = [moved - {key} for key in moved]
+        if repeated and all(each in by_position and each not in reaching for each in smaller):
+            unmoved = by_position.get(frozenset(), [])
+            return RemoteFinding(moved, True, any(trials.agree(run, recipes.start) for run in unmoved))
+    return None
