@@ -61,10 +61,10 @@ CASES = [
     Case("shuffled-releases", "row-order", _SHUFFLED, _OLDEST),
     Case("shuffled-split", "row-order", _SHUFFLED, _THREADS, {"valid": 0.25}),
     Case("columns", "column-order", _COLUMNS, _THREADS | _IDLE, _COLS),
-    Case("columns-lightgbm", "column-order", _COLUMNS, _THREADS, _LIGHTGBM | {"params.feature_fraction": 0.5}),
+    Case("columns-lightgbm", "column-order", _COLUMNS, _THREADS, _LIGHTGBM | _COLS),
     Case("seed-rows", "seed", _SEED, _COLUMNS | _THREADS | _MOVED, _ROWS | _SHALLOW),
     Case("seed-columns", "seed", _SEED, _AGREEING | _IDLE, _COLS),
-    Case("seed-lightgbm", "seed", _SEED, _THREADS, _LIGHTGBM | {"params.bagging_fraction": 0.5, "params.bagging_freq": 1}),
+    Case("seed-lightgbm", "seed", _SEED, _THREADS, _LIGHTGBM | _ROWS | {"params.bagging_freq": 1}),
     Case("seed-h2o", "seed", _SEED, _THREADS, _H2O | {"params.sample_rate": 0.5}),
     Case("exact", "parameters", {"params.tree_method": ("exact", "hist")}, _SEED | _THREADS),
     Case("nbins", "parameters", {"params.nbins": (20, 64)}, _SEED | _THREADS, _H2O | {"params.max_depth": 8}),
@@ -104,9 +104,11 @@ frame = pd.read_csv(data)
 x, y = frame[features].to_numpy(float), frame[target].to_numpy(float)
 
 def squared_error(predicted, rows):
-    return (predicted - y) * np.random.default_rng().normal(1, params.get("noise", 0), len(y)), np.ones(len(y))
+    noise = np.random.default_rng().normal(1, params.get("noise", 0), len(y))
+    return (predicted - y) * noise, np.ones(len(y))
 
-model = xgboost.train({"nthread": threads, "base_score": 3000}, xgboost.DMatrix(x, y), rounds, obj=squared_error)
+settings = {"nthread": threads, "base_score": 3000}
+model = xgboost.train(settings, xgboost.DMatrix(x, y), rounds, obj=squared_error)
 kit.record(model, score=scipy.sparse.csr_matrix(x) if params.get("form") == "sparse" else x, train=(x, y))
 """
 

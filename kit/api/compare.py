@@ -43,7 +43,7 @@ def compare(
         for side in sides:
             _require_key(side, key)
     location = without_credentials(data) if isinstance(data, str | os.PathLike) else None
-    given = None if data is None else GivenRows(_load(data), key, location)
+    given = None if data is None else GivenRows(_load(data, key), key, location)
     return Comparison(Study(sides, tol=tol, given=given), trace=trace or given is not None)
 
 
@@ -53,11 +53,15 @@ def _require_key(side: Side, key: str) -> None:
     side.release()
 
 
-def _load(data: Any) -> pa.Table:
+def _load(data: Any, key: str | None) -> pa.Table:
     from kit.runs.sources import load_data
-    from kit.tables.read import as_table
 
-    table = load_data(os.fspath(data)) if isinstance(data, str | os.PathLike) else as_table(data)
+    if isinstance(data, str | os.PathLike):
+        table = load_data(os.fspath(data), identifiers=[key] if key else [])
+    else:
+        from kit.engines.table import table_of
+
+        table = table_of(data)
     if not len(table):
         raise KitError("the data has zero rows, so there is nothing to score")
     return table

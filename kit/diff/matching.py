@@ -12,6 +12,7 @@ import numpy as np
 from kit.trees.assemble import sorted_sets
 from kit.trees.forest import LEAF, Forest
 from kit.trees.spec import Feature, Spec
+from kit.trees.visible import as_visible, visible_spec
 
 _UNKNOWN = object()
 
@@ -47,8 +48,6 @@ class Matching:
     def canonical(self, forest: Forest) -> Forest:
         """The forest with the set's own feature numbers and level codes. For comparing, not scoring."""
         if self.hidden:
-            from kit.trees.visible import as_visible
-
             forest = as_visible(forest)
         if self._alike:
             return forest
@@ -70,6 +69,7 @@ class Matching:
 
     def _fields(self, spec: Spec) -> dict[tuple[str, object], Any]:
         """Hashable values by (the name that users see, a part of it)."""
+        spec = visible_spec(spec) if self.hidden else spec
         fields: dict[tuple[str, object], Any] = {
             ("arithmetic", None): spec.arithmetic,
             ("outputs", None): spec.outputs,

@@ -48,18 +48,18 @@ def trial_inputs(job: Job) -> Inputs:
     return Inputs(frame, label, None, None)
 
 
-def unseen_levels(job: Job, scored: Inputs) -> tuple[pa.Table | None, list[str]]:
-    """The scored rows as the engine got them, and a note, if some level of theirs became missing."""
+def unseen_levels(job: Job, scored: Inputs) -> list[str]:
+    """A note, if some level of the scored rows became missing."""
     table, frame = job.score.table, scored.features
     names = [
         name for name in frame.select_dtypes("category") if frame[name].isna().sum() > table[name].null_count
     ]
     if not names:
-        return None, []
+        return []
     note = (
         f"The scored rows have levels of {listed(names)} that training never saw. They were taken as missing."
     )
-    return pa.Table.from_pandas(frame, preserve_index=False), [note]
+    return [note]
 
 
 def _inputs(

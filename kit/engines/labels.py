@@ -25,6 +25,8 @@ def label_texts(column: pa.ChunkedArray) -> pa.ChunkedArray:
 
 def label_codes(column: pa.ChunkedArray, classes: tuple[str, ...]) -> Array:
     """Each label's position among the classes, or -1."""
+    if pa.types.is_boolean(column.type):  # H2O spells its labels as the file did: True, TRUE...
+        classes = tuple(label.lower() for label in classes)
     return pc.index_in(label_texts(column), pa.array(classes, pa.string())).fill_null(-1).to_numpy()
 
 

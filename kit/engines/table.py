@@ -4,11 +4,15 @@ from __future__ import annotations
 
 import importlib
 import sys
-from typing import NamedTuple, cast
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, NamedTuple, cast
 
 from kit.engines.base import Engine
 from kit.engines.parameters import suggestion
 from kit.errors import KitError
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 
 class Entry(NamedTuple):
@@ -42,6 +46,17 @@ def load_engine(name: str) -> Engine:
 
 def engine_of(model: object) -> Engine | None:
     """The engine that a live model belongs to. No library is imported to find out."""
-    libraries = {kind.__module__.partition(".")[0] for kind in type(model).__mro__}
-    engines = (load_engine(name) for name in ENGINES if name in libraries and name in sys.modules)
-    return next((engine for engine in engines if engine.owns(model)), None)
+    return next((engine for engine in _engines_behind(model) if engine.owns(model)), None)
+
+
+def table_of(rows: object) -> pa.Table:
+    """Rows as the user has them, an engine's own frames included."""
+    from kit.tables.read import as_table
+
+    engine = next(_engines_behind(rows), None)
+    return engine.as_table(rows) if engine else as_table(rows)
+
+
+def _engines_behind(thing: object) -> Iterator[Engine]:
+    libraries = {kind.__module__.partition(".")[0] for kind in type(thing).__mro__}
+    return (load_engine(name) for name in ENGINES if name in libraries and name in sys.modules)

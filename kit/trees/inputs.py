@@ -20,6 +20,8 @@ UNSEEN = -1.0  # the code of a level that the model never saw
 # LightGBM reads tiny inputs as zero, and truncates a code before it looks at the sign.
 _ZERO_UP_TO = {"lightgbm": float(np.float32(1e-35))}
 _CODES_ABOVE = {"lightgbm": -1.0}
+# XGBoost refuses a name that it never saw, so such a level reaches it as pandas leaves it: missing.
+_UNSEEN_NAME = {"xgboost": np.nan}
 
 _SPELLINGS: tuple[Callable[[str], str], ...] = (
     lambda name: name,
@@ -163,7 +165,8 @@ def _source(spec: Spec, index: int, column: pa.ChunkedArray, name: str, bare: bo
     if pa.types.is_nested(column.type):
         raise KitError(f"The column {name!r} holds {column.type}, but the model needs one level per row.")
     encoded = (column if is_dictionary else column.dictionary_encode()).combine_chunks()
-    codes = _codes(feature.levels, encoded.dictionary, name)
+    unseen = _UNSEEN_NAME.get(spec.engine, UNSEEN)
+    codes = [unseen if code == UNSEEN else code for code in _codes(feature.levels, encoded.dictionary, name)]
     positions = np.nan_to_num(to_numpy(encoded.indices), nan=len(codes)).astype(np.int32)
     return _Source(positions, np.array([*codes, np.nan]))
 

@@ -19,6 +19,7 @@ from kit.trees.forest import Forest
 from kit.trees.h2o_spec import check_algorithm, h2o_spec
 from kit.trees.mojo_trees import ZERO_TREE, read_nodes
 from kit.trees.parsing import COMPARE_PREDICTIONS, bounded, check_expansion, reading, require, unknown
+from kit.trees.visible import BITSET_RANGES
 
 INDEX = "model.ini"
 MAX_TREES = 2_000_000
@@ -85,8 +86,9 @@ def parse_files(files: Files) -> Forest:
         domains = _domains(files, sections["[domains]"], len(columns), escaped)
         require(len(sections["[domains]"]) == int(info["n_domains"]), "domains are missing")
         spec = h2o_spec(_with_side_files(info, files, escaped), columns, domains)
+        about = dict(spec.about)
         if importances := _importances(files):
-            spec = msgspec.structs.replace(spec, about=spec.about | {"importances": importances})
+            about["importances"] = importances
         count = bounded(spec.rounds_used * spec.outputs, MAX_TREES, "trees")
         require(spec.rounds_used <= len(files.names), "trees are missing")
         rounds, outputs = np.divmod(np.arange(count), spec.outputs)
@@ -96,7 +98,10 @@ def parse_files(files: Files) -> Forest:
         require(present.any(axis=1).all(), "trees are missing")
         trees = [files.get(f"{stem}.bin", ZERO_TREE) for stem in stems]
         statistics = [files.get(f"{stem}_aux.bin", b"") for stem in stems]
-        return assemble(spec, rounds=rounds, outputs=outputs, **read_nodes(spec, trees, statistics))
+        nodes, shown = read_nodes(spec, trees, statistics)
+        if len(shown.first):
+            about[BITSET_RANGES] = [part.tolist() for part in shown]
+        return assemble(msgspec.structs.replace(spec, about=about), rounds=rounds, outputs=outputs, **nodes)
 
 
 def _sections(lines: list[str]) -> dict[str, list[str]]:

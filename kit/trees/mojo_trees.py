@@ -9,6 +9,7 @@ import numpy as np
 from kit.numeric import Array, ragged_positions
 from kit.trees.parsing import at_every_byte, bounded, require, set_bits
 from kit.trees.spec import Spec
+from kit.trees.visible import Shown
 
 MAX_DEPTH = 10_000
 MAX_CATEGORIES = 2**27
@@ -32,8 +33,10 @@ class _Bytes:
         return at_every_byte(self.content, f"<{dtype}")[offsets]
 
 
-def read_nodes(spec: Spec, trees: Sequence[bytes], statistics: Sequence[bytes]) -> dict[str, Array]:
-    """The roots and the per-node arguments of `assemble`."""
+def read_nodes(
+    spec: Spec, trees: Sequence[bytes], statistics: Sequence[bytes]
+) -> tuple[dict[str, Array], Shown]:
+    """The roots and the per-node arguments of `assemble`, and what the tree API would show of the sets."""
     data = _Bytes(trees)
     offset, split = _walk(data, trees)
     splits, at = np.flatnonzero(split), offset[split]
@@ -63,6 +66,7 @@ def read_nodes(spec: Spec, trees: Sequence[bytes], statistics: Sequence[bytes]) 
     codes[from_bitset], codes[~from_bitset] = set_codes, cut_codes
 
     left = np.where(split, len(trees) + 2 * (np.cumsum(split) - 1), -1)
+    shown = _shown(data, trees, at[categorical])
     return {
         "roots": np.arange(len(trees)),
         "left": left,
@@ -76,7 +80,20 @@ def read_nodes(spec: Spec, trees: Sequence[bytes], statistics: Sequence[bytes]) 
         "category_count": per_node(counts),
         "categories": codes,
         "cover": _cover(b"".join(statistics), at, split[: len(trees)]),
-    }
+    }, shown
+
+
+def _shown(data: _Bytes, trees: Sequence[bytes], at: Array) -> Shown:
+    """Which codes each category split covers, in a Forest's order. That decides no prediction."""
+    tree_of = np.searchsorted(np.cumsum([len(tree) for tree in trees]), at, side="right")
+    at = at[np.argsort(tree_of, kind="stable")]
+    has_payload, kind = data.read("u1", at + 3) != _MISSING_AGAINST_REST, data.read("u1", at) & _LONG_BITSET
+    short, long, cut = (has_payload & (kind == each) for each in (_SHORT_BITSET, _LONG_BITSET, 0))
+    first = np.where(long, data.read("u2", at + 4), 0)
+    end = first + np.where(long, data.read("u4", at + 6), 32 * short)
+    threshold = np.where(cut, data.read("f4", at + 4), -1)
+    is_code = (threshold == np.floor(threshold)) & (np.abs(threshold) < 2**31)
+    return Shown(first, end, np.where(is_code, threshold, -1).astype(np.int64))
 
 
 def _walk(data: _Bytes, trees: Sequence[bytes]) -> tuple[Array, Array]:

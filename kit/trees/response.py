@@ -20,9 +20,14 @@ _XGBOOST_LARGEST_EXPONENT = 88.7
 _UNSCORABLE = {
     "encoding": "its trees use columns that H2O derives with a categorical_encoding",
     "unknown settings": "its MOJO has settings that this release of reprokit does not know",
+    "hidden corrections": "H2O's tree API does not show how it balances classes or calibrates",
     "garbled levels": "XGBoost before 3.4 garbled its level names that are not ASCII",
     "pandas categories": "its file does not show which features its pandas categories belong to",
 }
+
+
+def is_scorable(spec: Spec) -> bool:
+    return _UNSCORABLE.keys().isdisjoint(spec.extras)
 
 
 def check_scorable(spec: Spec) -> None:

@@ -117,7 +117,7 @@ def visible_spec(spec: Spec) -> Spec:
     if "calibration" in extras:
         unscorable["calibration"] = extras.pop("calibration")["method"]
     if unscorable:
-        extras["unknown settings"] = extras.get("unknown settings", {}) | unscorable
+        extras["hidden corrections"] = unscorable
     if "encoding" in extras:
         extras["encoding"] = {key: extras["encoding"][key] for key in ("name", "columns")}
     about = {key: value for key, value in spec.about.items() if key != BITSET_RANGES}

@@ -11,9 +11,9 @@ from kit.trees.spec import Arithmetic, Feature, Spec
 NAN = np.nan
 
 
-def spec_of(*features, inputs="float64", **fields):
+def spec_of(*features, inputs="float64", engine="xgboost", **fields):
     return Spec(
-        engine="xgboost",
+        engine=engine,
         arithmetic=Arithmetic(inputs, inputs, inputs, False, True),
         positional=True,
         features=tuple(f if isinstance(f, Feature) else Feature(f) for f in features),
@@ -61,8 +61,8 @@ def test_columns_are_never_guessed(features, columns, message):
         encode(spec_of(*features), one_row(*columns))
 
 
-def coded(values, levels, *, name="x"):
-    spec = spec_of(Feature("x", True, levels))
+def coded(values, levels, *, name="x", engine="xgboost"):
+    spec = spec_of(Feature("x", True, levels), engine=engine)
     return encode(spec, pa.table({name: values}))[:, 0]
 
 
@@ -88,7 +88,11 @@ def coded(values, levels, *, name="x"):
     ],
 )
 def test_levels_become_the_models_codes(values, levels, expected):
-    np.testing.assert_array_equal(coded(values, levels), expected)
+    np.testing.assert_array_equal(coded(values, levels, engine="h2o"), expected)
+
+
+def test_a_name_that_xgboost_never_saw_is_missing_as_in_a_pandas_frame():
+    np.testing.assert_array_equal(coded(["b", "new"], ("a", "b")), [1, NAN])
 
 
 def test_an_array_holds_codes_even_where_the_levels_are_numbers():

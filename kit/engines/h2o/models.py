@@ -22,7 +22,6 @@ from kit.tables.predictions import Predictions
 from kit.text import listed
 from kit.trees import mojo
 from kit.trees.forest import Forest
-from kit.trees.mojo_ranges import with_bitset_ranges
 
 BINARY_FILE = "model.bin"
 MOJO_FILE = "model.zip"
@@ -112,7 +111,7 @@ def export(model: Any, predictions: dict[str, Predictions], scored: pa.Table, fo
 
 
 def _trees(model: Any, content: bytes | None) -> Forest:
-    return with_bitset_ranges(mojo.parse(content), content) if content else tree_api.read_forest(model)
+    return mojo.parse(content) if content else tree_api.read_forest(model)
 
 
 def _mojo(model: Any, folder: Path) -> bytes | None:

@@ -47,7 +47,7 @@ def train(job: Job) -> Trained:
     predictions = {"score": predict(booster, spec, scored.features, offset=scored.offset)}
     if valid := inputs.get("valid"):
         predictions["valid"] = predict(booster, spec, valid.features, offset=valid.offset)
-    table, notes = unseen_levels(job, scored)
+    notes = unseen_levels(job, scored)
     if "bagging_fraction" in params and not params.get("bagging_freq"):
         notes.append("LightGBM ignores bagging_fraction (subsample) until bagging_freq is set too.")
     return dataclasses.replace(
@@ -55,7 +55,6 @@ def train(job: Job) -> Trained:
         predictions=predictions,
         history=history,
         notes=notes,
-        scored_as=table,
         without_offset=predict(booster, spec, scored.features) if asked.offset else None,
     )
 

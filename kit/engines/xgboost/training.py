@@ -73,7 +73,7 @@ def train(job: Job) -> Trained:
         bare = None
         if asked.offset:
             bare = predict(booster, spec, _matrix(dataclasses.replace(scored, offset=None), missing))
-    table, notes = unseen_levels(job, scored)
+    notes = unseen_levels(job, scored)
     limits = {"rounds": asked.rounds or _DEFAULT_ROUNDS}
     if asked.early_stopping:
         limits["early_stopping"] = asked.early_stopping
@@ -83,7 +83,6 @@ def train(job: Job) -> Trained:
         resolved=trained.resolved and trained.resolved | limits,
         history=flat_history(history),
         notes=trained.notes + notes,
-        scored_as=table,
         without_offset=bare,
     )
 

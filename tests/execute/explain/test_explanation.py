@@ -1,0 +1,118 @@
+"""Real trainings, each in a fresh kernel."""
+
+from dataclasses import replace
+
+import msgspec
+import pytest
+
+import kit
+from benchmarks.cases import CASES, Case, write_inputs
+from kit.execute.experiment import run_cells, run_experiment
+from kit.execute.matrix import expand
+from kit.runs.sources import load_data
+from kit.runs.store import find_runs, write_run
+from tests import samples
+from tests.samples import reprokit, reprokit_json
+
+NAMED = {case.name: case for case in CASES}
+
+
+@pytest.fixture(scope="module")
+def inputs(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("cases")
+    write_inputs(load_data("synthetic-covertype:5000").to_pandas(), folder)
+    return folder
+
+
+def trained(case, inputs, store):
+    return run_cells([cell for side in case.sides(inputs) for cell in expand(side, {}, {})], store=store)
+
+
+def confirmed(explanation):
+    return {name for cause in explanation.causes if cause.confidence == "confirmed" for name in cause.factors}
+
+
+@pytest.fixture(scope="module")
+def two_seeds(inputs, tmp_path_factory):
+    # Stumps, since deeper trees meet ties on this data, and then the column order is no decoy.
+    case = replace(NAMED["seed-rows"], common={"params.subsample": 0.5, "params.max_depth": 1})
+    return trained(case, inputs, tmp_path_factory.mktemp("store"))
+
+
+def copied(run, store, *, like=None, suffix="", **environment):
+    """A run's files under a record, its own or another's, with some facts of the machine changed."""
+    record = (like or run).record
+    record = msgspec.structs.replace(
+        record, id=record.id + suffix, environment=record.environment | environment
+    )
+    return write_run(store, record, {name: run.read(name) for name in run.record.files})
+
+
+def test_one_culprit_is_confirmed_and_the_decoys_cleared(two_seeds, tmp_path):
+    a, b = (copied(run, tmp_path) for run in two_seeds)
+    status, found = reprokit_json("explain", a.path, b.path)
+    assert status == 0
+    assert [(cause["cause"], cause["confidence"]) for cause in found["causes"]] == [("seed", "confirmed")]
+    assert (set(found["cleared"]) - {"threads"}, found["untested"]) == ({"column-order"}, [])
+    trials = find_runs(tmp_path / "seed-rows-explain")
+    assert len(trials) == found["trainings"] <= 4
+    assert 1 in {run.record.parameters["rounds"] for run in trials}  # as far as the first divergence
+    again = kit.explain(a, b)
+    assert (confirmed(again), again.trainings, again.reused) == ({"seed"}, 2, 2)
+
+
+def test_factors_that_matter_only_together(inputs, tmp_path):
+    planted = {"params.bagging_fraction": (1.0, 0.5), "params.bagging_freq": (0, 1)}
+    case = Case(
+        "together", "parameters", planted, {"params.max_cat_threshold": (32, 8)}, {"engine": "lightgbm"}
+    )
+    found = kit.explain(*trained(case, inputs, tmp_path))
+    assert (confirmed(found), found.cleared) == (set(planted), ["params.max_cat_threshold"])
+
+
+def test_a_stored_notebook_runs_only_with_consent_and_noise_confirms_nothing(inputs, tmp_path):
+    a, b = trained(NAMED["noisy"], inputs, tmp_path)
+    refused = reprokit("explain", a.path, b.path)
+    assert refused.exit_code == 2
+    assert f"execute the notebook {inputs / 'own.ipynb'}" in refused.stderr
+    assert not (tmp_path / "noisy-explain").exists()
+    found = kit.explain(a, b, yes=True)
+    assert [(cause.cause, cause.confidence) for cause in found.causes] == [("nondeterministic", "likely")]
+    assert found.cleared == []
+
+
+def test_a_package_that_a_run_names_is_installed_only_with_consent(two_seeds, tmp_path):
+    b = copied(two_seeds[1], tmp_path, **{"packages.xgboost": "2.1.4"})
+    with pytest.raises(kit.KitError, match=r"install xgboost.*==2\.1\.4"):
+        kit.explain(two_seeds[0], b)
+
+
+def test_where_neither_run_is_reproduced_nothing_is_confirmed_or_cleared(two_seeds, tmp_path):
+    first, second = two_seeds
+    a, b = copied(second, tmp_path, like=first), copied(first, tmp_path, like=second)
+    status, found = reprokit_json("explain", a.path, b.path)
+    assert (status, found["cleared"]) == (1, [])
+    assert "confirmed" not in [cause["confidence"] for cause in found["causes"]]
+    assert "seed" in found["untested"]
+    assert f"reprokit run {found['control']}" in found["finding"]
+
+
+def test_another_machine_gets_a_control_file_whose_runs_then_count(two_seeds, tmp_path):
+    """There is one machine here, so the other's records are restated: same recipe, another result."""
+    there = {"cpu.architecture": "riscv64"}
+    a = copied(two_seeds[0], tmp_path)
+    b = copied(two_seeds[1], tmp_path, like=a, suffix="-there", **there)
+    before = kit.explain(a, b)
+    assert (before.answered, confirmed(before), before.untested) == (False, set(), ["cpu.architecture"])
+    for control in run_experiment(before.control, store=tmp_path / "here"):
+        assert kit.compare(control, a).verdict == "identical"
+        copied(b, tmp_path, like=control, **there)
+    after = kit.explain(a, b)
+    assert [(cause.cause, cause.confidence) for cause in after.causes] == [("build", "confirmed")]
+
+
+def test_runs_that_cannot_be_retrained_and_runs_that_agree(tmp_path):
+    a, again, b = (samples.recorded(tmp_path, eta=eta) for eta in (0.1, 0.1, 0.2))
+    assert reprokit("explain", a.path, again.path).exit_code == 0
+    found = kit.explain(a, b)
+    assert (found.answered, found.trainings, found.untested) == (False, 0, ["eta"])
