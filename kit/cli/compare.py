@@ -92,9 +92,12 @@ def _check_files(files: dict[str, str], *, redact: bool, show_features: bool) ->
 def _write_files(comparison: Comparison, files: dict[str, str], *, redact: bool, show_features: bool) -> None:
     from kit.api.targets import check_target
     from kit.locations import without_credentials, write_bytes
+    from kit.report.export import compared_trees
 
     for path in files.values():
         check_target(path, comparison.study)
+    if "export_nodes" in files:  # rows are written first, so their own refusal comes in time
+        compared_trees(comparison.study.lead_pair)
     for name, path in files.items():
         if name == "html":
             comparison.to_html(path, redact=redact, show_features=show_features)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -30,6 +30,16 @@ class GivenRows:
     table: pa.Table
     key: str | None = None
     location: str | None = None  # free of credentials; None for a frame or an array
+    _matched: dict[bytes, bool] = field(default_factory=dict, init=False)
+
+    def matches(self, scored: Fingerprint) -> bool:
+        """Runs mostly share their rows, so each fingerprint is checked once."""
+        from kit.runs.sources import matches
+
+        known = msgspec.json.encode(scored)
+        if known not in self._matched:
+            self._matched[known] = matches(self.table, scored)
+        return self._matched[known]
 
     def keyed(self, predictions: Predictions) -> Predictions:
         if self.key is None:
@@ -87,11 +97,7 @@ class Evidence:
     def _holds_given_rows(self, side: Side) -> bool:
         if side.forest is None:
             return True
-        from kit.runs.sources import matches
-
-        return bool(
-            self._given and side.scored and side.predictions and matches(self._given.table, side.scored)
-        )
+        return bool(self._given and side.scored and side.predictions and self._given.matches(side.scored))
 
     def _score(self, given: GivenRows) -> None:
         """The kit scores every side that has trees, so that both meet the same rounding."""
@@ -161,7 +167,11 @@ class Evidence:
 
     @cached_property
     def tracer(self) -> Tracer | None:
+        from kit.trees.response import is_scorable
+
         if self._trees is None or self.tables is None:
+            return None
+        if not (is_scorable(self._trees.a.spec) and is_scorable(self._trees.b.spec)):
             return None
         return self._given_tracer if self.rows is not self.stored else self._new_tracer(*self.tables)
 

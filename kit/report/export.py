@@ -7,6 +7,8 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from kit.diff.pair import Pair
+from kit.diff.rows import RowDiff
+from kit.diff.trees import TreeDiff
 from kit.errors import KitError
 from kit.locations import Location, without_credentials
 from kit.numeric import DEFAULT_TOLERANCE
@@ -16,7 +18,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 # Beside the gap, a relative gap would give the prediction away.
-_PRIVATE_OF_ROWS = ("key", "a", "b", "rel", "ulp", "tolerance")
+_PRIVATE_OF_ROWS = ("key", "a", "b", "label_a", "label_b", "rel", "ulp", "tolerance")
 _PRIVATE_OF_NODES = tuple(f"{name}_{side}" for name in ("threshold", "categories", "leaf") for side in "ab")
 _FORMULA = r"^(\s*[=+\-@\x{ff1d}\x{ff0b}\x{ff0d}\x{ff20}]|[\t\r\n])"
 _NUMBER = r"^-(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
@@ -29,19 +31,31 @@ def table_format(location: Location) -> str:
     return name.lower().rpartition(".")[2]
 
 
-def differing_rows(pair: Pair, privacy: Privacy) -> pa.Table:
+def compared_rows(pair: Pair) -> RowDiff:
     if pair.rows is None:
         raise KitError("no rows were compared, so there are none to export: give --data to score some")
-    renamed = {"column": privacy.column, "label_a": privacy.label, "label_b": privacy.label}
-    table = pair.rows.to_table()
-    return _redacted(table, _PRIVATE_OF_ROWS, renamed) if privacy.redact else table
+    return pair.rows
+
+
+def compared_trees(pair: Pair) -> TreeDiff:
+    if pair.trees is None:
+        raise KitError("no trees were compared, so there are no nodes to export: both sides need a model")
+    return pair.trees
+
+
+def differing_rows(pair: Pair, privacy: Privacy) -> pa.Table:
+    table = compared_rows(pair).to_table()
+    return _redacted(table, _PRIVATE_OF_ROWS, {"column": privacy.column}) if privacy.redact else table
 
 
 def differing_nodes(pair: Pair, privacy: Privacy) -> pa.Table:
-    if pair.trees is None:
-        raise KitError("no trees were compared, so there are no nodes to export: both sides need a model")
-    table = pair.trees.to_table()
-    return _redacted(table, _PRIVATE_OF_NODES, {"class": privacy.label}) if privacy.redact else table
+    trees = compared_trees(pair)
+    renamed: dict[str, Callable[[str], str | None]] = {
+        "class": privacy.label,
+        "feature_a": lambda name: privacy.feature(name, trees.a),
+        "feature_b": lambda name: privacy.feature(name, trees.b),
+    }
+    return _redacted(trees.to_table(), _PRIVATE_OF_NODES, renamed) if privacy.redact else trees.to_table()
 
 
 def encode_table(table: pa.Table, format_: str) -> bytes:

@@ -14,6 +14,7 @@ from kit.diff.facts import NOT_SET, Fact
 from kit.diff.separation import Separation
 from kit.diff.side import Side
 from kit.diff.study import Study
+from kit.trees.forest import Forest
 
 HIDDEN = "(redacted)"
 _PRIVATE_FACTS = re.compile(r"host\.name|tags\.|.*\.(location|executable)$|(data|score|notebook|experiment)$")
@@ -28,6 +29,7 @@ Ratio = TypeVar("Ratio", float, float | None)
 class Privacy:
     def __init__(self, study: Study, *, redact: bool) -> None:
         self._study, self.redact = study, redact
+        self._derived: dict[str, str] = {}
 
     def secret(self, value: Any) -> Any:
         """A threshold, a category name, an id or one row's prediction."""
@@ -52,6 +54,13 @@ class Privacy:
             return label
         return self._labels.setdefault(label, f"#{len(self._labels)}")
 
+    def feature(self, name: str, forest: Forest | None) -> str:
+        """A column that an engine derives by encoding a category is named after the category."""
+        encoding = forest.spec.extras.get("encoding") if self.redact and forest else None
+        if not encoding or name in (encoding["columns"] or ()):
+            return name
+        return self._derived.setdefault(name, f"derived column {len(self._derived)}")
+
     def column(self, name: str) -> str:
         """A prediction column, which is often named after a class."""
         if not self.redact or name == "predict":
@@ -74,7 +83,7 @@ class Privacy:
         """Free text, such as a note, which may quote a path, a host or a setting's value."""
         if not self.redact:
             return text
-        for word in self._private_words:
+        for word in (word for word in self._private_words if word in text):
             text = re.sub(rf"(?<!\w){re.escape(word)}(?!\w)", HIDDEN, text)
         return _FROM_A_PATH_ON.sub(HIDDEN, text)
 
@@ -95,9 +104,16 @@ class Privacy:
             for side in self._study.sides
             if side.record
             for name, value in (side.record.resolved or {}).items()
-            if value and _PRIVATE_SETTINGS.match(name)
+            if value and isinstance(value, str) and _PRIVATE_SETTINGS.match(name)
         )
-        return sorted({*self._hosts, *settings}, key=len, reverse=True)
+        trees = self._study.lead_pair.trees
+        derived = (
+            feature.name
+            for forest in ((trees.a, trees.b) if trees else ())
+            for feature in forest.spec.features
+            if feature.name and self.feature(feature.name, forest) != feature.name
+        )
+        return sorted({*self._hosts, *settings, *derived}, key=len, reverse=True)
 
     @cached_property
     def _labels(self) -> dict[str, str]:

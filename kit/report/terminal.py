@@ -134,7 +134,7 @@ def _rows(pair: Pair, privacy: Privacy, trace: bool) -> Iterator[str]:
         yield f"Smallest tolerance that these rows pass: {privacy.ratio(rows.passing_tolerance)!r}"
     yield from _worst_rows(rows, privacy, trace)
     if trace and pair.trees and pair.tracer is None:
-        yield "Not traced: the scored data is gone or has changed. Give it with --data."
+        yield f"Not traced: {wording.why_untraced(pair)}."
 
 
 def _worst_rows(rows: RowDiff, privacy: Privacy, trace: bool) -> list[str]:

@@ -131,6 +131,12 @@ def moving_split(split: MovingSplit | None) -> str:
     return f"First split that moves rows: tree {split.tree}, {node} ({count(split.moved, 'row')})"
 
 
+def why_untraced(pair: Pair) -> str:
+    if pair.evidence.tables is None:
+        return "the scored data is gone or has changed. Give it with --data"
+    return "reprokit cannot score these models itself"
+
+
 def shared_levels(trees: TreeDiff, node_a: int, node_b: int, kind: Kind) -> set[str]:
     """The levels that both of two differing category sets hold."""
     if kind != Kind.CATEGORIES:
@@ -149,7 +155,7 @@ def node_text(
         # A leaf of a small model is a row's prediction.
         values = [exact(value, forest) for value in nodes.leaf[node]]
         return f"leaf {privacy.secret(listed(values, most=most_levels))}"
-    name = forest.spec.feature_name(nodes.feature[node])
+    name = privacy.feature(forest.spec.feature_name(nodes.feature[node]), forest)
     if nodes.categorical[node]:
         levels = sorted(forest.level_names(node), key=last.__contains__)
         shown = [*levels[:most_levels], f"+{len(levels) - most_levels:,} more"][

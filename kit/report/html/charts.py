@@ -15,6 +15,7 @@ from kit.report.privacy import Privacy
 from kit.report.tree_map import tree_map
 
 _MOST_POINTS = 200
+_LARGEST = 1e300  # beyond it, the arithmetic of an axis overflows
 _LOG_FROM = 1e3  # the ratio of the largest to the smallest value
 
 Tick = tuple[float, str]  # how far along its axis, in percent, and its text
@@ -80,6 +81,7 @@ def line_chart(
 ) -> LineChart | None:
     """Values by round. `gaps` start at zero, or take a logarithmic scale where they span many magnitudes."""
     series = [np.array(line, float) for line in lines]
+    series = [np.where(np.abs(values) < _LARGEST, values, np.nan) for values in series]
     known = np.concatenate([values[np.isfinite(values)] for values in series])
     rounds = max(map(len, series))
     if rounds < 2 or not len(known) or (gaps and not known.any()):
@@ -93,7 +95,7 @@ def line_chart(
         series = [np.log10(np.where(values > 0, values, np.nan)) for values in series]
     else:
         low = 0 if gaps else low
-        step = _round_step((high - low or abs(high) or 1) / 3)
+        step = _round_step(max(high - low, abs(high) / 1e4, 1 / _LARGEST) / 3 if low or high else 1)
         marks = range(math.floor(low / step), math.floor(high / step) + 2)
         low, high = marks[0] * step, marks[-1] * step
         y_ticks = [(100 * (at - marks[0]) / (len(marks) - 1), f"{at * step:g}") for at in marks]

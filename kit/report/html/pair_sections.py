@@ -59,7 +59,10 @@ class PairSections:
         self.facts = [(fact, *map(wording.fact_text, privacy.values(fact))) for fact in facts]
         known = [entry for entry in pair.importances if entry[1] or entry[2]]
         self._importances = known if any(a != b for _, a, b in known) else []
-        self.importances = self._importances[: min(_MOST_IMPORTANCES, detail)]
+        self.importances = [
+            (privacy.feature(name, (pair.b if a is None else pair.a).forest), a, b)
+            for name, a, b in self._importances[: min(_MOST_IMPORTANCES, detail)]
+        ]
         self.diagrams: Diagrams | None = None
 
     def draw(self, room: int) -> None:
@@ -102,8 +105,8 @@ class PairSections:
         if undrawn := traced - len(self.diagrams.rows if self.diagrams else ()):
             yield f"The paths of {count(undrawn, 'listed row')}."
         if self.trees and not self._tracer:
-            reason = "the scored data is not at hand, or has changed. Give it with --data"
-            yield f"The rows' paths: {reason if self._scope.trace else 'compare this pair alone for them'}."
+            reason = wording.why_untraced(self._pair) if self._scope.trace else "compare this pair alone"
+            yield f"The rows' paths: {reason}."
         if self._scope.show_features:
             yield f"Of each row, any feature values beyond {self._most_features}."
         elif self._tracer and not self._privacy.redact:

@@ -4,6 +4,8 @@
 const KINDS = JSON.parse(document.body.dataset.kinds);
 const COLUMNS = Number(document.body.style.getPropertyValue("--columns"));
 const PAGE_ROWS = 12;
+const HOW_TO_READ =
+  "A row goes left where a test holds. Tinted nodes part first, and outlined ones lie below them. Figures read A / B.";
 const commas = (number) => number.toLocaleString("en-US");
 
 function element(tag, className, ...children) {
@@ -53,7 +55,7 @@ function nodeElement(box) {
     const values = new Set(present.map(([, side]) => side[index] || "–"));
     if (present.some(([, side]) => side[index])) node.append(element("small", "figure", `${name} ${[...values].join(" / ")}`));
   }
-  if (box.moved && (box.kind || box.moved[0])) {
+  if (box.moved?.[1] && (box.kind || box.moved[0])) {
     node.append(element("small", "moved", `${commas(box.moved[0])} of ${commas(box.moved[1])} rows moved`));
   }
   for (const side of box.leaf ? box.sides : "") {
@@ -137,7 +139,7 @@ class TreeView {
     this.boxes[drawn.focus]?.element.scrollIntoView({ block: "nearest" });
   }
 
-  draw(drawn, about = "A row goes left where a test holds. Gains and covers that differ read A / B.") {
+  draw(drawn, about = HOW_TO_READ) {
     this.tree = drawn.tree;
     this.boxes = unpack(drawn.boxes);
     this.title = drawn.title;
