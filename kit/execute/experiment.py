@@ -20,7 +20,9 @@ from kit.execute.execution import Ending, execute
 from kit.execute.kernel import Kernel
 from kit.execute.matrix import Cell, expand
 from kit.execute.notebooks import check_reads, code_digest, packaged, read_notebook, storable
+from kit.execute.packages import kernel_variables, provide
 from kit.execute.parameter_file import LOCATIONS, read_overrides, read_parameter_file
+from kit.execute.pins import libraries_of
 from kit.runs.record import NOTEBOOK_FILE, Record
 from kit.runs.run import Run
 from kit.runs.store import default_store, find_runs, new_identity
@@ -67,6 +69,8 @@ def run_cells(
     queue = [(cell, repeat) for cell in cells for repeat in range(cell.parameters.repeats)]
     batch, _ = new_identity()
     runs = []
+    for packages in dict.fromkeys(cell.parameters.packages for cell in cells):
+        provide(packages)
     kernels = [_start(cells[0])]  # it comes up while the cells are checked, and each next one during a run
     try:
         _check(cells, read)
@@ -117,6 +121,8 @@ def _check(cells: Sequence[Cell], read: Callable[[str], NotebookNode]) -> None:
                 for place in (asked.data, asked.score, asked.valid):
                     if isinstance(place, str) and not is_builtin(place) and not locations.exists(place):
                         raise KitError(f"{locations.without_credentials(place)} does not exist")
+            elif asked.engine in libraries_of(asked.packages):
+                load_job(asked, load=load)  # only the pinned release can judge its own parameters
             else:
                 load_engine(str(asked.engine)).check(load_job(asked, load=load))
         except KitError as error:
@@ -128,7 +134,7 @@ def _check(cells: Sequence[Cell], read: Callable[[str], NotebookNode]) -> None:
 def _start(cell: Cell) -> Kernel:
     asked, location = cell.parameters, _notebook(cell)
     places = {key: place for key in LOCATIONS if isinstance(place := getattr(asked, key), str)}
-    environment = {publish.LOCATIONS: json.dumps(places)}
+    environment = {publish.LOCATIONS: json.dumps(places)} | kernel_variables(asked.packages)
     if asked.notebook is None:
         modules = [entry(str(asked.engine)).module, "kit.execute.steps"]
         return Kernel(cwd=Path.cwd(), environment=environment, modules=modules)
@@ -169,7 +175,8 @@ def _collect(
             created=created,
             status=status,
             engine=asked.engine,
-            environment=capture(),
+            # This process has not loaded what the kernel was given.
+            environment=capture() | {f"packages.{name}": None for name in libraries_of(asked.packages)},
         )
         files = {}
         if status == "ok":

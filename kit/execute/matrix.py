@@ -11,6 +11,7 @@ from typing import Any
 from kit.engines.parameters import Parameters, to_parameters
 from kit.engines.table import entry
 from kit.errors import KitError
+from kit.execute.pins import pins_of
 from kit.runs.store import check_experiment_name
 
 MOST_CELLS = 10_000
@@ -59,9 +60,8 @@ def _nested(flat: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _checked(values: Mapping[str, Any]) -> Parameters:
-    if values.get("packages"):
-        raise KitError("packages is not supported yet: install each version in an environment of its own")
     parameters = to_parameters(values)
+    pins_of(parameters.packages)
     check_experiment_name(parameters.experiment)
     if parameters.engine is not None:
         entry(parameters.engine)

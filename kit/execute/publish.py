@@ -14,13 +14,16 @@ import msgspec
 
 from kit import locations
 from kit.errors import KitError
+from kit.execute.pins import check_imported
 from kit.runs.record import Record
 from kit.runs.run import Run
 from kit.runs.store import default_store, find_runs, write_run
 
-# Set in a kernel by the runner: the folder to leave the run in, and the locations that hold credentials.
+# Set in a kernel by the runner: the folder to leave the run in, the locations that hold credentials, and the
+# packages that it put on the path.
 STAGE = "REPROKIT_STAGE"
 LOCATIONS = "REPROKIT_LOCATIONS"
+PACKAGES = "REPROKIT_PACKAGES"
 RESCUE_FOLDER = "reprokit-unsent"
 
 
@@ -47,6 +50,10 @@ def publish(store: locations.Location | None, record: Record, files: Mapping[str
         return write_or_keep(default_store(store), record, files)
     if find_runs(os.environ[STAGE]):
         raise KitError("a run holds one model, and this notebook has recorded one already: use a matrix")
+    pinned = {
+        f"packages.{name}": version for name, version in check_imported(os.environ.get(PACKAGES)).items()
+    }
+    record = msgspec.structs.replace(record, environment=pinned | record.environment)
     return write_run(os.environ[STAGE], record, files)
 
 

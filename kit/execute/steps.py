@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import os
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -17,7 +18,7 @@ from kit.engines.parameters import KEYS, RUNNER_KEYS, Parameters, suggestion
 from kit.errors import KitError
 from kit.execute.matrix import expand
 from kit.execute.parameter_file import LOCATIONS, read_overrides, read_parameter_file
-from kit.execute.publish import check_store, publish, under_runner, with_credentials
+from kit.execute.publish import PACKAGES, check_store, publish, under_runner, with_credentials
 from kit.runs.run import Run
 from kit.tables.builtin import is_builtin
 from kit.text import count, listed, printable
@@ -58,6 +59,10 @@ def load_settings(engine: str, notebook: Mapping[str, Any]) -> Settings:
     if cell.parameters.engine not in (engine, None):
         raise KitError(
             f"the parameter file asks for {cell.parameters.engine}, and this notebook trains {engine}"
+        )
+    if cell.parameters.packages and cell.parameters.packages != os.environ.get(PACKAGES):
+        raise KitError(
+            "the parameter file has packages, which a notebook on its own cannot honour: use `reprokit run`"
         )
     if others:
         _say(f"Training the first of {len(others) + 1} matrix cells. `reprokit run` trains them all.")

@@ -6,6 +6,7 @@ import json
 import math
 from typing import Any
 
+from kit.engines.boosters import distribution
 from kit.runs.record import Training
 
 # Names that H2O makes up, and what the record holds elsewhere.
@@ -74,6 +75,7 @@ def environment(model: Any) -> dict[str, Any]:
     return {
         "java.version": version,
         "java.vendor": vendor.removesuffix(")"),
+        **distribution(h2o),
         "build.version": about["Build project version"],
         "build.commit": about["Build git hash"],
     }
