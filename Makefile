@@ -13,7 +13,7 @@ ifeq ($(CONDA),)
 else
 	test -x $(BIN)/python || $(CONDA) env create --yes --prefix "$(CURDIR)/.venv" --file environment.yml
 endif
-	$(BIN)/python -m pip install --quiet $(shell grep -o 'h2o==.*' environment.yml) -e '.[lightgbm,dev]'
+	$(BIN)/python -m pip install --quiet $(shell grep -o 'h2o==.*' environment.yml) -e '.[lightgbm,dask,s3,dev]'
 	touch $@
 
 demo: setup

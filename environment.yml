@@ -10,4 +10,4 @@ dependencies:
   - pip:
       # The last release that exports MOJOs without a licence.
       - h2o==3.46.0.11
-      - -e .[lightgbm,dev]
+      - -e .[lightgbm,dask,s3,dev]
