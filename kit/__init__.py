@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from kit.errors import KitError
 
 if TYPE_CHECKING:
+    from kit.api.assertions import assert_same as assert_same
     from kit.api.compare import compare as compare
     from kit.api.explain import explain as explain
     from kit.api.explore import explore as explore
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 
 # Loaded on first use, so that `import kit` costs next to nothing.
 _HOMES = {name: f"kit.api.{name}" for name in ("compare", "explain", "explore", "record")}
+_HOMES["assert_same"] = "kit.api.assertions"
 __all__ = ["KitError", *_HOMES]
 
 

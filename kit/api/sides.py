@@ -23,10 +23,19 @@ class Gatherer:
     key: str | None
     where: Mapping[str, object]
     store: locations.Location | None
+    id_column: str | None = None  # the one that runs match their rows by
     _selected: bool = False
-    _run_id_column: str | None = None
 
     def sides(self, things: Sequence[Any], *, expect: int | None) -> list[Side]:
+        sides = self.gather(things)
+        if expect is not None and len(sides) != expect:
+            raise KitError(f"expected {count(expect, 'run')}, found {len(sides)}")
+        if len(sides) < 2:
+            found = f"only {sides[0].name}" if sides else "none"
+            raise KitError(f"a comparison needs two runs or files, and there is {found}")
+        return sides
+
+    def gather(self, things: Sequence[Any]) -> list[Side]:
         sides = [side for position, thing in enumerate(things, 1) for side in self._sides_of(thing, position)]
         if self._selected:
             # A run that met only itself would pass for reproduced.
@@ -35,20 +44,15 @@ class Gatherer:
             raise KitError("--where selects among an experiment's runs, and no experiment is named")
         for side in sides:
             _require_finished(side)
-            self._run_id_column = self._run_id_column or (
-                side.record.parameters.get("id") if side.record else None
-            )
-        if expect is not None and len(sides) != expect:
-            raise KitError(f"expected {count(expect, 'run')}, found {len(sides)}")
-        if len(sides) < 2:
-            found = f"only {sides[0].name}" if sides else "none"
-            raise KitError(f"a comparison needs two runs or files, and there is {found}")
+            self.id_column = self.id_column or (side.record.parameters.get("id") if side.record else None)
         return sides
 
     def _sides_of(self, thing: Any, position: int) -> list[Side]:
         if isinstance(thing, list | tuple) and thing and all(isinstance(item, Run) for item in thing):
             self._selected = True
             return [Side.of_run(run) for run in filter_runs(list(thing), self.where)]
+        if isinstance(thing, Side):
+            return [thing]
         if isinstance(thing, Run):
             return [Side.of_run(thing)]
         if not isinstance(thing, str | os.PathLike):
@@ -80,8 +84,8 @@ class Gatherer:
         from kit.tables.prediction_files import read_predictions
 
         found = read_predictions(source, key=self.key)
-        if self.key is None and self._run_id_column in (*found.numbers, *found.texts):
-            return read_predictions(source, key=self._run_id_column)
+        if self.key is None and self.id_column in (*found.numbers, *found.texts):
+            return read_predictions(source, key=self.id_column)
         return found
 
 

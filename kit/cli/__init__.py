@@ -9,7 +9,7 @@ import click
 
 from kit.errors import KitError
 
-COMMANDS = ("demo", "init", "run", "ls", "compare", "explain", "verify")
+COMMANDS = ("demo", "init", "run", "ls", "compare", "gate", "explain", "bisect", "verify")
 
 
 class Trouble(click.ClickException):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import signal
 from typing import Any
 
 import click
@@ -26,10 +27,26 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print one JS
 store_option = click.option(
     "--store", metavar="URL", help="The store [default: $REPROKIT_STORE, else outputs]."
 )
+parameter_option = click.option(
+    "-p",
+    "--parameter",
+    "overrides",
+    nargs=2,
+    multiple=True,
+    metavar="KEY VALUE",
+    help="Set a key, or params.NAME, over the file; pins a matrix axis. May be repeated.",
+)
 tag_option = pairs_option("--tag", "tags", "Tag the runs; may be repeated.")
 where_option = pairs_option(
     "--where", "where", "Only runs with this tag, parameter or fact; may be repeated."
 )
+
+
+def stop_on_request() -> None:
+    """A scheduler's request to stop, or a closed terminal, ends the current run as Ctrl-C does."""
+    for request in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(request) is signal.SIG_DFL:
+            signal.signal(request, signal.default_int_handler)
 
 
 def print_json(document: Any) -> None:

@@ -1,5 +1,7 @@
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -13,37 +15,63 @@ if TYPE_CHECKING:
 _FILES = ("export_rows", "export_nodes", "markdown", "html")
 
 
+html_option = click.option("--html", metavar="FILE", help="Write the report: one file that works offline.")
+_OPTIONS = (
+    click.option("--data", metavar="FILE", help="Rows to score and trace."),
+    click.option("--key", metavar="COLUMN", help="Match rows by this column, not by position."),
+    click.option(
+        "--tol", type=float, default=1e-6, show_default=True, help="How far apart is still `close`."
+    ),
+    click.option("--trace", is_flag=True, help="Find the first tree that changes each of the worst rows."),
+    html_option,
+    click.option("--markdown", metavar="FILE", help="Write a summary for a pull request."),
+    click.option("--export-rows", metavar="FILE", help="Write every differing row, as .csv or .parquet."),
+    click.option("--export-nodes", metavar="FILE", help="Write every differing node, as .csv or .parquet."),
+    click.option("--show-features", is_flag=True, help="Put the listed rows' feature values in the report."),
+    click.option(
+        "--redact", is_flag=True, help="Leave out thresholds, category names, ids, predictions, paths, hosts."
+    ),
+    where_option,
+    store_option,
+    click.option(
+        "--expect", type=click.IntRange(min=2), metavar="N", help="Stop unless exactly N runs are selected."
+    ),
+    click.option(
+        "--accept", multiple=True, type=click.Choice(["close", "partial"]), help="Exit 0 for these too."
+    ),
+    click.option(
+        "--max-flips", type=float, metavar="SHARE", help="Exit 0 if at most this share of labels flips."
+    ),
+    click.option(
+        "--max-metric-change", type=float, metavar="X", help="Exit 0 if no held-out metric moves further."
+    ),
+    json_option,
+)
+
+
+def comparison_options(command: Any) -> Any:
+    """The options that `judge` takes."""
+    for option in reversed(_OPTIONS):
+        command = option(command)
+    return command
+
+
 @click.command()
 @click.argument("things", nargs=-1, required=True, metavar="A [B]...")
-@click.option("--data", metavar="FILE", help="Rows to score and trace.")
-@click.option("--key", metavar="COLUMN", help="Match rows by this column, not by position.")
-@click.option("--tol", type=float, default=1e-6, show_default=True, help="How far apart is still `close`.")
-@click.option("--trace", is_flag=True, help="Find the first tree that changes each of the worst rows.")
-@click.option("--html", metavar="FILE", help="Write the report: one file that works offline.")
-@click.option("--markdown", metavar="FILE", help="Write a summary for a pull request.")
-@click.option("--export-rows", metavar="FILE", help="Write every differing row, as .csv or .parquet.")
-@click.option("--export-nodes", metavar="FILE", help="Write every differing node, as .csv or .parquet.")
-@click.option("--show-features", is_flag=True, help="Put the listed rows' feature values in the report.")
-@click.option(
-    "--redact", is_flag=True, help="Leave out thresholds, category names, ids, predictions, paths, hosts."
-)
-@where_option
-@store_option
-@click.option(
-    "--expect", type=click.IntRange(min=2), metavar="N", help="Stop unless exactly N runs are selected."
-)
-@click.option(
-    "--accept", multiple=True, type=click.Choice(["close", "partial"]), help="Exit 0 for these too."
-)
-@click.option(
-    "--max-flips", type=float, metavar="SHARE", help="Exit 0 if at most this share of labels flips."
-)
-@click.option(
-    "--max-metric-change", type=float, metavar="X", help="Exit 0 if no held-out metric moves further."
-)
-@json_option
-def compare(
-    things: tuple[str, ...],
+@comparison_options
+def compare(things: tuple[str, ...], **options: Any) -> None:
+    """Compare runs, model files or prediction files.
+
+    Each of A, B... is a file, a run, an experiment (all its runs), EXPERIMENT@latest or EXPERIMENT@previous.
+    Exits 0 if they are identical, 1 if not, and 2 if there is no verdict.
+    """
+    from kit.api.compare import compare
+
+    judge(partial(compare, *things), **options)
+
+
+def judge(
+    compared: Callable[..., Comparison],
     *,
     trace: bool,
     show_features: bool,
@@ -54,18 +82,13 @@ def compare(
     as_json: bool,
     **options: Any,
 ) -> None:
-    """Compare runs, model files or prediction files.
-
-    Each of A, B... is a file, a run, an experiment (all its runs), EXPERIMENT@latest or EXPERIMENT@previous.
-    Exits 0 if they are identical, 1 if not, and 2 if there is no verdict.
-    """
-    from kit.api.compare import compare
+    """Check the options, make the comparison, write and print it, and exit as its verdict asks."""
     from kit.diff.gate import Gate
 
     gate = Gate(accept=accept, max_flips=max_flips, max_metric_change=max_metric_change)
     files = {name: path for name in _FILES if (path := options.pop(name)) is not None}
     _check_files(files, redact=redact, show_features=show_features)
-    comparison = compare(*things, trace=trace or "html" in files, **options)
+    comparison = compared(trace=trace or "html" in files, **options)
     objection = gate.objection(comparison.study)
     _write_files(comparison, files, redact=redact, show_features=show_features)
     if as_json:

@@ -1,11 +1,18 @@
 from __future__ import annotations
 
-import signal
 from typing import TYPE_CHECKING
 
 import click
 
-from kit.cli.common import json_option, print_json, print_text, store_option, tag_option
+from kit.cli.common import (
+    json_option,
+    parameter_option,
+    print_json,
+    print_text,
+    stop_on_request,
+    store_option,
+    tag_option,
+)
 from kit.errors import KitError
 
 if TYPE_CHECKING:
@@ -14,15 +21,7 @@ if TYPE_CHECKING:
 
 @click.command()
 @click.argument("file", metavar="PARAMS.yaml")
-@click.option(
-    "-p",
-    "--parameter",
-    "overrides",
-    nargs=2,
-    multiple=True,
-    metavar="KEY VALUE",
-    help="Set a key, or params.NAME, over the file; pins a matrix axis. May be repeated.",
-)
+@parameter_option
 @tag_option
 @store_option
 @click.option("--timeout", type=float, metavar="SECONDS", help="The time limit of each run.")
@@ -56,10 +55,7 @@ def run(
         if progress.unsent:
             unsent.append(ended)
 
-    # A scheduler's request to stop, or a closed terminal, ends the current run as Ctrl-C does.
-    for request in (signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(request) is signal.SIG_DFL:
-            signal.signal(request, signal.default_int_handler)
+    stop_on_request()
     runs = run_experiment(
         file, overrides=dict(overrides), tags=tags, store=store, timeout=timeout, progress=show
     )
