@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from kit import locations
@@ -23,8 +23,14 @@ class Gatherer:
     key: str | None
     where: Mapping[str, object]
     store: locations.Location | None
-    id_column: str | None = None  # the one that runs match their rows by
     _selected: bool = False
+    _runs: list[Side] = field(default_factory=list)
+
+    @property
+    def id_column(self) -> str | None:
+        """The one that the runs match their rows by."""
+        stored = self._runs[0].predictions if self._runs else None
+        return stored.key_name if stored else None
 
     def sides(self, things: Sequence[Any], *, expect: int | None) -> list[Side]:
         sides = self.gather(things)
@@ -44,7 +50,7 @@ class Gatherer:
             raise KitError("--where selects among an experiment's runs, and no experiment is named")
         for side in sides:
             _require_finished(side)
-            self.id_column = self.id_column or (side.record.parameters.get("id") if side.record else None)
+        self._runs += [side for side in sides if side.run]
         return sides
 
     def _sides_of(self, thing: Any, position: int) -> list[Side]:

@@ -17,8 +17,8 @@ from kit.cli.compare import comparison_options, judge
 def gate(file: str, baseline: str, overrides: tuple[tuple[str, str], ...], **options: Any) -> None:
     """Train afresh, and fail unless the result is that of a stored baseline.
 
-    BASELINE is a run, EXPERIMENT@latest or an experiment; --where selects among its runs. The fresh runs go to
-    EXPERIMENT-gate. Exits 0 if they pass, 1 with the diagnosis if not, and 2 if there is no verdict.
+    BASELINE is a run, EXPERIMENT@latest or an experiment; --where selects among its runs. The fresh runs go
+    to EXPERIMENT-gate. Exits 0 if they pass, 1 with the diagnosis if not, and 2 if there is no verdict.
     """
     from kit.api.assertions import compare_fresh
 

@@ -23,6 +23,10 @@ def main(connection_file: str, stack_file: str, *modules: str) -> None:
     app = IPKernelApp.instance()
     app.initialize()
     faulthandler.enable(stacks, all_threads=False)  # ipykernel has just pointed it elsewhere
+    if not modules and "" not in sys.path:
+        # A user's notebook imports the modules beside it, as in Jupyter. Under -P, IPython leaves them out.
+        installed = [at for at, folder in enumerate(sys.path) if folder.endswith("-packages")]
+        sys.path.insert(min(installed, default=0), "")
     app.start()
 
 
