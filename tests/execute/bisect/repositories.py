@@ -14,6 +14,7 @@ def git(folder, *arguments):
 def new_repository(folder):
     folder.mkdir()
     git(folder, "init", "--quiet", "--initial-branch=main")
+    git(folder, "pack-refs")  # git would otherwise add this file, empty, the first time that it deletes a ref
     return folder
 
 

@@ -1,6 +1,8 @@
 """Bisecting real trainings, through the command."""
 
 import json
+import subprocess
+import sys
 
 import pytest
 from click.testing import CliRunner
@@ -111,6 +113,22 @@ def test_each_commit_brings_its_own_parameters_and_data(tmp_path):
             *["untracked"] * 2,
         ]
         assert as_of(line.last).seed == 2
+
+
+@pytest.mark.parametrize("by_hook", [False, True])
+def test_an_editable_install_is_imported_from_the_commit(tmp_path, monkeypatch, by_hook):
+    folder = new_repository(tmp_path / "project")
+    old, _ = (commit(folder, {"src/mine.py": f"print({age!r})"}) for age in ("old", "new"))
+    file = write_parameters(folder, engine="xgboost")
+    about = tmp_path / "site" / "mine-1.dist-info"
+    about.mkdir(parents=True)
+    if by_hook:
+        origin = {"url": folder.as_uri(), "dir_info": {"editable": True}}
+        (about / "direct_url.json").write_text(json.dumps(origin))
+    monkeypatch.setattr(sys, "path", [*sys.path, str(about.parent if by_hook else folder / "src")])
+    with over_commits(file, {}, f"{old}..HEAD") as (_, as_of):
+        as_of(old)
+        assert subprocess.check_output([sys.executable, "-c", "import mine"], text=True) == "old\n"
 
 
 def test_a_release_replaces_only_its_own_pin(tmp_path):
