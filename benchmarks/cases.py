@@ -58,7 +58,7 @@ _OWN = {"notebook": "own.ipynb"}
 CASES = [
     Case("shuffled", "row-order", _SHUFFLED, _THREADS | _SEED | _IDLE),
     Case("shuffled-sampled", "row-order", _SHUFFLED, _AGREEING | _THREADS, _ROWS),
-    Case("shuffled-releases", "row-order", _SHUFFLED, _OLDEST),
+    Case("bins-releases", "parameters", {"params.max_bin": (256, 128)}, _OLDEST | _SHUFFLED),
     Case("shuffled-split", "row-order", _SHUFFLED, _THREADS, {"valid": 0.25}),
     Case("columns", "column-order", _COLUMNS, _THREADS | _IDLE, _COLS),
     Case("columns-lightgbm", "column-order", _COLUMNS, _THREADS, _LIGHTGBM | _COLS),
@@ -107,7 +107,7 @@ def squared_error(predicted, rows):
     noise = np.random.default_rng().normal(1, params.get("noise", 0), len(y))
     return (predicted - y) * noise, np.ones(len(y))
 
-settings = {"nthread": threads, "base_score": 3000}
+settings = {"nthread": threads, "base_score": 3000, "seed": 1}
 model = xgboost.train(settings, xgboost.DMatrix(x, y), rounds, obj=squared_error)
 kit.record(model, score=scipy.sparse.csr_matrix(x) if params.get("form") == "sparse" else x, train=(x, y))
 """

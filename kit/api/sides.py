@@ -13,6 +13,8 @@ from kit.errors import KitError
 from kit.runs.record import RECORD_FILE
 from kit.runs.run import Run
 from kit.runs.selection import filter_runs, locate, select_runs
+from kit.runs.store import find_runs
+from kit.runs.zipped import holds_runs
 from kit.tables.predictions import Predictions
 from kit.text import count
 from kit.trees.forest import Forest
@@ -23,14 +25,9 @@ class Gatherer:
     key: str | None
     where: Mapping[str, object]
     store: locations.Location | None
+    id_column: str | None = None  # the one that a run to come will match its rows by
     _selected: bool = False
     _runs: list[Side] = field(default_factory=list)
-
-    @property
-    def id_column(self) -> str | None:
-        """The one that the runs match their rows by."""
-        stored = self._runs[0].predictions if self._runs else None
-        return stored.key_name if stored else None
 
     def sides(self, things: Sequence[Any], *, expect: int | None) -> list[Side]:
         sides = self.gather(things)
@@ -66,10 +63,15 @@ class Gatherer:
         path, place = locate(thing, store=self.store)
         path = path.removesuffix(f"/{RECORD_FILE}")
         if place is None:
-            if not locations.is_folder(path) or locations.exists(locations.join(path, "model.ini")):
-                return [self._file(path)]
-            if locations.exists(locations.join(path, RECORD_FILE)):
+            if not locations.is_folder(path):
+                if not holds_runs(path):
+                    return [self._file(path)]
+                if len(zipped := find_runs(path)) == 1:
+                    return [Side.of_run(zipped[0])]
+            elif locations.exists(locations.join(path, RECORD_FILE)):
                 return [Side.of_run(Run.open(path))]
+            elif locations.exists(locations.join(path, "model.ini")):
+                return [self._file(path)]
         self._selected = True
         return [Side.of_run(run) for run in select_runs(path, place=place, where=self.where)]
 
@@ -90,8 +92,10 @@ class Gatherer:
         from kit.tables.prediction_files import read_predictions
 
         found = read_predictions(source, key=self.key)
-        if self.key is None and self.id_column in (*found.numbers, *found.texts):
-            return read_predictions(source, key=self.id_column)
+        stored = self._runs[0].predictions if self._runs else None
+        id_column = stored.key_name if stored else self.id_column
+        if self.key is None and id_column in (*found.numbers, *found.texts):
+            return read_predictions(source, key=id_column)
         return found
 
 

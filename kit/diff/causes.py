@@ -5,7 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Literal
 
-from kit.diff.factors import CauseName, Factor, differing_factors, shown, unknown_factors
+from kit.diff.evidence import same_rows
+from kit.diff.factors import CHUNK_LAYOUTS, CauseName, Factor, differing_factors, shown, unknown_factors
+from kit.diff.facts import NOT_SET
 from kit.diff.signature import Mechanism, Signature, read_signature
 from kit.diff.suspicion import CERTAIN, mark, suspicion
 from kit.text import count, listed
@@ -20,7 +22,7 @@ _CLEAR_LEAD = 2.0  # how many times the next suspect's score makes the first one
 _LEAST_SHARE = 0.1  # of the top score, for a suspect to be worth listing
 
 FIXES: dict[CauseName, str] = {
-    "data": "Train both from one snapshot of the data.",
+    "data": "Give both one snapshot of the data, with the same types and weights.",
     "row-order": "Sort the rows by a unique key before training.",
     "column-order": "List `features` in one order on both sides.",
     "parameters": "Give both runs the same settings.",
@@ -29,7 +31,7 @@ FIXES: dict[CauseName, str] = {
     "build": "Install the same wheel or container image on every machine.",
     "device": "Train on one kind of device: the CPU and CUDA sketch, sum and sample differently.",
     "threads": "Set `threads` to one value on every machine.",
-    "cluster": "Use the same number of workers, and deal the rows out to them in the same way.",
+    "cluster": "Use as many workers or nodes, and deal the rows out to them in the same way, from one file.",
     "early-stopping": "Fix `rounds`, or stop on the same validation rows, metric and scoring interval.",
     "scoring": "Hand both models their rows in one form: a sparse matrix makes zeros missing, and "
     "categories need the codes that they were trained with.",
@@ -75,7 +77,7 @@ def diagnose(pair: Pair, *, among: Separation | None = None) -> list[Cause]:
             evidence += f" The evidence does not decide between this and {rivals}. {_control(suspect)}"
         names = tuple(factor.name for factor in suspect.factors)
         causes.append(
-            Cause(suspect.cause, "likely" if likely else "possible", evidence, _fix(suspect), names)
+            Cause(suspect.cause, "likely" if likely else "possible", evidence, _fix(suspect, pair), names)
         )
     return causes
 
@@ -158,6 +160,9 @@ def _from_signature(
     """The suspects that no recorded difference points to."""
     mechanism, best = signature.mechanism, max((suspect.score for suspect in known), default=0)
     if mechanism == Mechanism.SCORING:
+        a, b = pair.a.scored, pair.b.scored
+        if pair.rows is pair.evidence.stored and a and b and a.row_set != b.row_set and not same_rows(a, b):
+            return [_Suspect("data", CERTAIN, "The runs scored other feature values.")]
         return [_Suspect("scoring", CERTAIN if best < 0.15 or not _last_digits(pair) else 0.15, "")]
     if mechanism == Mechanism.PREFIX and not any(s.cause == "parameters" and s.score > 0.5 for s in known):
         return [_Suspect("early-stopping", CERTAIN, "")]
@@ -167,9 +172,7 @@ def _from_signature(
         ]
     if not unknown:
         if not known:
-            return [
-                _Suspect("nondeterministic", CERTAIN, "Nothing that the runs recorded can account for it.")
-            ]
+            return _from_equal_records(pair, mechanism)
         return [
             _Suspect("nondeterministic", mark("nondeterministic", signature), "Repeats may differ anyway.")
         ]
@@ -179,6 +182,15 @@ def _from_signature(
         for cause in fitting
     ]
     return [_Suspect("unknown", 0.25, f"The sides do not record their {listed(unknown, most=9)}."), *guesses]
+
+
+def _from_equal_records(pair: Pair, mechanism: Mechanism) -> list[_Suspect]:
+    chance = _Suspect("nondeterministic", CERTAIN, "Nothing that the runs recorded can account for it.")
+    sources = [side.record.source for side in (pair.a, pair.b) if side.record]
+    if mechanism in (Mechanism.DRIFT, Mechanism.TIE) or all(source and source.location for source in sources):
+        return [chance]
+    unseen = "`kit.record` does not see row weights, offsets or your own objective, and they would fit."
+    return [replace(chance, score=0.9), _Suspect("data", 0.7, unseen)]
 
 
 def _last_digits(pair: Pair) -> bool:
@@ -191,10 +203,10 @@ def _control(suspect: _Suspect) -> str:
     return f"Control run: repeat A with B's {suspect.factors[0].name} alone."
 
 
-def _fix(suspect: _Suspect) -> str:
-    settings = [
-        factor for factor in suspect.factors if factor.cause in ("parameters", "seed", "threads", "cluster")
-    ]
+def _fix(suspect: _Suspect, pair: Pair) -> str:
+    if suspect.cause == "cluster" and (shared := _cluster_settings(suspect.factors, pair)):
+        return f"{FIXES['cluster']} On both sides, set {', '.join(shared)}."
+    settings = [factor for factor in suspect.factors if factor.cause in ("parameters", "seed", "threads")]
     values = listed(
         f"{factor.name}: {shown(factor.a)}" for factor in settings if not isinstance(factor.a, list)
     )
@@ -203,3 +215,15 @@ def _fix(suspect: _Suspect) -> str:
     if suspect.cause == "version" and suspect.factors and suspect.factors[0].cause == "version":
         values = f"{suspect.factors[0].name}=={shown(suspect.factors[0].a)}"
     return FIXES[suspect.cause] + (f" For A's result, use {values}." if values else "")
+
+
+def _cluster_settings(factors: tuple[Factor, ...], pair: Pair) -> list[str]:
+    """Only keys of a parameter file. A cluster that the user started keeps its size and its switches."""
+    records = [side.record for side in (pair.a, pair.b) if side.record]
+    attached = any("cluster" in record.parameters for record in records)
+    keys = ("workers", "partitions", *(() if attached else ("nodes", "reproducible")))
+    values = {factor.name: factor.a for factor in factors if factor.name in keys}
+    sizes = [size for record in records if (size := record.training.cluster.get("chunk_size"))]
+    if sizes and any(factor.name in CHUNK_LAYOUTS for factor in factors):
+        values["chunk_size"] = min(sizes) if attached else sizes[0]  # uploaded chunks have a limit
+    return [f"`{key}: {'null' if value == NOT_SET else str(value).lower()}`" for key, value in values.items()]

@@ -9,10 +9,12 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from kit.diff.alignment import NoCommonGround
+from kit.diff.counterpart import narrowed
 from kit.diff.rows import RowDiff
 from kit.diff.side import Side
 from kit.diff.trees import TreeDiff
 from kit.diff.verdict import VERDICTS
+from kit.text import listed
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -61,13 +63,14 @@ def same_rows(a: Fingerprint | None, b: Fingerprint | None) -> bool:
 
 
 class Evidence:
-    """`rows` is the diff that the verdict rests on, and `stored` the diff of the sides' own predictions."""
+    """`rows` is the diff that the verdict rests on, which is `stored` or, by the kit itself, `scored`."""
 
     def __init__(self, a: Side, b: Side, trees: TreeDiff | None, given: GivenRows | None, tol: float) -> None:
         self.a, self.b, self._trees, self._given, self._tol = a, b, trees, given, tol
         self.unchecked: list[str] = []
         self.notes: list[str] = []
         self.rows = self.stored = self._compare_stored()
+        self.scored: RowDiff | None = None
         if given is not None and not (self.stored and all(map(self._holds_given_rows, (a, b)))):
             self._score(given)
         if self.rows:
@@ -87,12 +90,22 @@ class Evidence:
             )
             return None
         try:
-            return RowDiff(a, b, tol=self._tol)
+            return self._diff(a, b)
         except NoCommonGround:
             if self._trees is None:
                 raise
             self.unchecked.append("rows: the stored predictions share no id, or no column; give --data")
             return None
+
+    def _diff(self, a: Predictions, b: Predictions) -> RowDiff:
+        left_out = None
+        if self.a.forest and not self.b.forest:
+            a, left_out = narrowed(a, b)
+        elif self.b.forest and not self.a.forest:
+            b, left_out = narrowed(b, a)
+        if left_out:
+            self.unchecked.append(f"{left_out}: the prediction file holds none")
+        return RowDiff(a, b, tol=self._tol)
 
     def _holds_given_rows(self, side: Side) -> bool:
         if side.forest is None:
@@ -101,12 +114,23 @@ class Evidence:
 
     def _score(self, given: GivenRows) -> None:
         """The kit scores every side that has trees, so that both meet the same rounding."""
+        from kit.trees.inputs import columns_read_as_codes
+
+        runs_apart = self.a.run and self.b.run and not self.stored
+        self.unchecked = (
+            ["the runs' stored predictions: they are not for the same rows"] if runs_apart else []
+        )
+        for forest in filter(None, (self.a.forest, self.b.forest)):
+            if names := columns_read_as_codes(forest, given.table):
+                self.unchecked.append(
+                    f"{listed(names)}: read as category codes, as the model names no levels"
+                )
         if self._trees:
             a, b = map(given.keyed, self._given_tracer.predictions())
         else:
             a, b = (self._predict(side, given) for side in (self.a, self.b))
-        scored = RowDiff(a, b, tol=self._tol)
-        self.unchecked.clear()
+            self.stored = None  # a prediction file is for the given rows, not for those that a run scored
+        self.scored = scored = self._diff(a, b)
         if self.stored and VERDICTS.index(self.stored.verdict) > VERDICTS.index(scored.verdict):
             self.notes.append(
                 f"On the given data, scored by the kit, the rows are {scored.verdict}. "

@@ -30,6 +30,7 @@ _ENVIRONMENT: dict[str, CauseName] = {
     "gpu.name": "device",
     "gpu.driver": "device",
 }
+CHUNK_LAYOUTS = ("chunk_layout", "valid_layout")
 
 
 @dataclass(frozen=True)
@@ -42,11 +43,13 @@ class Factor:
     def __str__(self) -> str:
         if self.cause in ("data", "row-order", "column-order", "scoring") or self.name == "code":
             return f"the {self.name} differs" if not self.name.endswith("s") else f"the {self.name} differ"
+        if self.cause == "cluster" and isinstance(self.a, list):
+            return f"{self.name} differs"
         return f"{self.name} is {shown(self.a)} in A and {shown(self.b)} in B"
 
 
 def shown(value: Any) -> str:
-    text = str(value)
+    text = str(value) or "empty"
     return "(a path)" if "/" in text or "\\" in text else shortened(text, 40)
 
 
@@ -71,17 +74,20 @@ def _of_record(record: Record) -> dict[tuple[CauseName, str], Any]:
     found: dict[tuple[CauseName, str], Any] = {("parameters", "engine"): record.engine}
     if record.source:
         found |= _of_training_data(record.source.fingerprint)
+        found["data", "sparseness of the training rows"] = record.source.form == "sparse"
         split = [record.parameters.get("valid"), record.parameters.get("split_seed", 0)]
         found["data", "validation split"] = split if "unsplit" in record.data else NOT_SET
     if "valid" in record.data and "unsplit" not in record.data:
         found["data", "validation rows"] = record.data["valid"].fingerprint.row_set
     if score := record.data.get("score"):
         found["scoring", "form of the scored rows"] = score.form
-    found |= {("parameters", name): value for name, value in (facts["resolved"] or {}).items()}
+    for name, value in (facts["resolved"] or {}).items():
+        found["seed" if name.endswith("_seed") else "parameters", name] = value
     found["seed", "seed"] = training.seed
     found["device", "device"] = training.device
     found["threads", "threads"] = training.threads
-    found |= {("cluster", name): value for name, value in training.cluster.items()}
+    undivided = dict.fromkeys(("workers", "partitions"), NOT_SET) if "data" in record.parameters else {}
+    found |= {("cluster", name): value for name, value in (undivided | training.cluster).items()}
     found["version", "code"] = record.code
     for key, value in record.environment.items():
         cause = next((cause for start, cause in _ENVIRONMENT.items() if key.startswith(start)), None)
@@ -112,20 +118,36 @@ def differing_factors(a: Side, b: Side) -> list[Factor]:
         value_a, value_b = of_a.get(key, absent), of_b.get(key, absent)
         if None not in (value_a, value_b) and value_a != value_b:
             factors.append(Factor(*key, value_a, value_b))
-    return _without_echoes(factors, a, b)
+    return _without_echoes(factors, a, b) + _other_categories(a, b)
+
+
+def _other_categories(a: Side, b: Side) -> list[Factor]:
+    """A fingerprint sees values, not which columns are categories or how their levels are coded."""
+    if not (a.forest and b.forest):
+        return []
+    of_b = {feature.name: feature for feature in b.forest.spec.features if feature.name}
+    for ours in a.forest.spec.features:
+        if theirs := of_b.get(ours.name or ""):
+            known = ours.levels and theirs.levels and set(ours.levels) == set(theirs.levels)
+            if ours.categorical != theirs.categorical or (known and ours.levels != theirs.levels):
+                return [Factor("data", f"category coding of {ours.name}", "A's", "B's")]
+    return []
 
 
 def _without_echoes(factors: list[Factor], a: Side, b: Side) -> list[Factor]:
-    """Other values change the digests of order too, and moving unnamed columns looks like other values."""
+    """Other values change the digests of order too, and other column names look like other values."""
     names = {factor.name for factor in factors}
-    orders = next((factor for factor in factors if factor.name == "column order"), None)
     dropped: set[str] = set()
     if bool(a.record) != bool(b.record):
         dropped = {"column order"}  # a record and a bare model describe it in other terms
-    elif "training rows" in names and "row order" not in names and orders:
+    elif "training rows" in names and "row order" not in names:
         dropped = {"training rows", "validation rows"}
     elif names & {"training rows", "training columns"}:
         dropped = {"row order", "column order"}
+    if any(factor.cause in ("data", "row-order") for factor in factors):
+        dropped |= {"partition_rows", "partition_fingerprints"}
+    if not names & set(CHUNK_LAYOUTS):
+        dropped |= {"chunk_size"}  # two sizes that cut the rows alike
     return [factor for factor in factors if factor.name not in dropped]
 
 

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Collection
 from dataclasses import dataclass
 
+import numpy as np
+
 from kit.diff.pair import Pair
 from kit.diff.study import Study
 from kit.errors import KitError
@@ -38,13 +40,13 @@ class Gate:
     def _beyond_limits(self, pair: Pair) -> str | None:
         if pair.verdict == "close" and "close" in self.accept:
             return None
-        rows = pair.rows
-        if rows and (rows.one_sided or rows.nonfinite["rows_differing"]):
-            return "some rows or columns are on one side only, or differ by a NaN or an infinity"
+        diffs = [rows for rows in (pair.evidence.stored, pair.evidence.scored) if rows]
+        if any(rows.one_sided or np.isinf(rows.needed).any() for rows in diffs):
+            return "some rows or columns are on one side only, or differ in text, a NaN or an infinity"
         if self.max_flips is not None:
-            if rows is None or rows.labels is None:
-                return "--max-flips needs predicted labels on both sides"
-            if (share := rows.label_flips / rows.compared) > self.max_flips:
+            if not diffs or any(rows.differing and rows.labels is None for rows in diffs):
+                return "--max-flips needs predicted labels or probabilities on both sides"
+            if (share := max(rows.label_flips / rows.compared for rows in diffs)) > self.max_flips:
                 return f"a share of {share:.3g} of the labels flips, more than {self.max_flips:g}"
         if self.max_metric_change is not None:
             if not pair.metrics or not all(metric.same_rows for metric in pair.metrics):

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from kit.diff.alignment import as_text
-from kit.numeric import Array
+from kit.numeric import Array, unequal
 from kit.tables.predictions import Predictions
 
 if TYPE_CHECKING:
@@ -24,7 +24,7 @@ class Labels:
     names: list[str]
     a: Array
     b: Array
-    inferred: bool = False
+    inferred: str | None = None  # the rule by which they were taken from probabilities
 
     def name(self, code: int) -> str | None:
         return self.names[code] if code >= 0 else None
@@ -58,14 +58,19 @@ def is_regression(predictions: Predictions) -> bool:
     return predictions.label is None and not {"predict", "predict_0"}.isdisjoint(predictions.numbers)
 
 
-def looks_like_probabilities(columns: list[Array]) -> bool:
-    """Whether a table with no label column has labels all the same. A spread of rows tells."""
-    step = max(len(columns[0]) // 1000, 1)
-    sample = np.column_stack([column[::step] for column in columns])
-    sample = sample[np.isfinite(sample).all(axis=1)]
-    if not len(sample) or sample.min() < 0 or sample.max() > 1:
-        return False
-    return len(columns) == 1 or bool((np.abs(sample.sum(axis=1) - 1) < _SUM_SLACK).all())
+def probability_columns(numbers: dict[str, tuple[Array, Array]], at: Array) -> list[str]:
+    """The columns that labels follow from: those that sum to 1, or the one that differs."""
+    floats = {name: pair for name, pair in numbers.items() if "f" in (pair[0].dtype.kind, pair[1].dtype.kind)}
+    for side in (0, 1):
+        # A spread of rows is enough to tell.
+        samples = {name: pair[side][:: max(len(pair[side]) // 1000, 1)] for name, pair in floats.items()}
+        shares = [name for name, values in samples.items() if not ((values < 0) | (values > 1)).any()]
+        if len(shares) > 1 and not (np.abs(sum(samples[name] for name in shares) - 1) > _SUM_SLACK).any():
+            return shares
+        moved = [name for name, (a, b) in floats.items() if len(floats) == 1 or unequal(a[at], b[at]).any()]
+        if len(moved) == 1 and moved[0] in shares:
+            return moved
+    return []
 
 
 def likeliest(columns: list[Array]) -> Array:

@@ -100,7 +100,7 @@ class Pair:
 
     @cached_property
     def unchecked(self) -> list[str]:
-        found = list(self.evidence.unchecked)
+        found = list(dict.fromkeys(self.evidence.unchecked))
         if self.trees is None:
             neither = self.a.forest is self.b.forest
             found.append("trees: neither side holds a model" if neither else "trees: one side holds no model")
@@ -122,8 +122,7 @@ class Pair:
             if differing:
                 yield f"The {listed(differing)} differ. They decide no prediction."
         if rows and rows.labels and rows.labels.inferred and rows.differing:
-            rule = "the largest in each row" if len(rows.numbers) > 1 else "a cut at 0.5"
-            yield f"The values look like probabilities, so labels were taken by {rule}."
+            yield f"The values look like probabilities, so labels were taken by {rows.labels.inferred}."
         runs = self.a.run and self.b.run
         if runs and rows and rows is self.evidence.stored and not same_rows(self.a.scored, self.b.scored):
             yield "The runs scored other feature values or another row order; rows were matched by id."

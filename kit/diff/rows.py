@@ -10,7 +10,7 @@ import numpy as np
 
 from kit import numeric
 from kit.diff.alignment import align, as_text
-from kit.diff.labels import Labels, is_regression, likeliest, looks_like_probabilities, shared_codes
+from kit.diff.labels import Labels, is_regression, likeliest, probability_columns, shared_codes
 from kit.diff.verdict import Verdict
 from kit.numeric import Array
 from kit.tables.predictions import Predictions
@@ -96,16 +96,17 @@ class RowDiff:
 
     def _find_flips(self) -> None:
         """From here on, `labels` holds the differing rows alone."""
-        sides = [list(columns) for columns in zip(*self.numbers.values(), strict=True)]
         if self.labels:
             self.labels = Labels(self.labels.names, self.labels.a[self.at], self.labels.b[self.at])
-        elif not (is_regression(self.a) or is_regression(self.b)) and any(
-            map(looks_like_probabilities, sides)
-        ):
-            a, b = (likeliest([column[self.at] for column in columns]) for columns in sides)
-            self.labels = Labels(
-                list(self.numbers) if len(self.numbers) > 1 else ["0", "1"], a, b, inferred=True
-            )
+            # Under any other name, a column that never changes may as well hold ids or the truth.
+            predicted = any(str(side.label).casefold().startswith("predict") for side in (self.a, self.b))
+            if not predicted and self.differing and np.array_equal(self.labels.a, self.labels.b):
+                self.labels = None
+        regression = is_regression(self.a) or is_regression(self.b)
+        if not (self.labels or regression) and (names := probability_columns(self.numbers, self.at)):
+            a, b = (likeliest([self.numbers[name][side][self.at] for name in names]) for side in (0, 1))
+            rule = "the largest in each row" if len(names) > 1 else "a cut at 0.5"
+            self.labels = Labels(names if len(names) > 1 else ["0", "1"], a, b, inferred=rule)
         self.flipped = self.labels.a != self.labels.b if self.labels else np.zeros(self.differing, bool)
 
     @property

@@ -82,7 +82,10 @@ class Study:
         """Whether all that a side holds has been compared, so that equalling the witness is equalling it."""
         pair = self.pair(witness, index)
         trees_seen = pair.trees is not None or pair.b.forest is None
-        return trees_seen and (pair.evidence.stored is not None or pair.b.predictions is None)
+        if not trees_seen or pair.b.predictions is None:
+            return trees_seen
+        # Text can equal both a float32 and a float64 that differ from each other.
+        return pair.evidence.stored is not None and _storage(pair.a) == _storage(pair.b)
 
     def _signature(self, index: int) -> object:
         """Equal for identical sides, however their features, levels, rows and columns are ordered."""
@@ -186,6 +189,15 @@ class Study:
     @cached_property
     def causes(self) -> list[Cause]:
         return diagnose(self.lead_pair, among=self.separation if len(self.sides) > 2 else None)
+
+
+def _storage(side: Side) -> object:
+    table = side.predictions
+    return table and (
+        table.from_text,
+        table.keys is None,
+        [values.dtype for values in table.numbers.values()],
+    )
 
 
 def _bit_sum(values: Array) -> int:

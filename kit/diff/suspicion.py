@@ -44,7 +44,7 @@ _SETTINGS: list[tuple[str, tuple[M, ...]]] = [
     (r"verbos|cache|_col_wise|_row_wise|deterministic|validate|debug", (M.DRIFT,)),
     (r"col_?sample|feature_fraction|mtries|interaction", (M.CANDIDATES, M.TIE)),
     (r"subsample|sample_rate|bagging|sampl.*(method|strategy)|(top|other)_rate|drop", (M.ROWS,)),
-    (r"pos_weight|balance", (M.ROWS, M.START, M.LEAVES)),
+    (r"(pos|class)_weight|balance", (M.ROWS, M.START, M.LEAVES)),
     (r"base_score|boost_from_average", (M.START, M.LEAVES)),
     (r"bin|tree_method|histogram|sketch|extra_trees", (M.BINS, M.CANDIDATES, M.TIE)),
     (r"cat_|onehot|monoton|missing", (M.BINS, M.CANDIDATES, M.GROWTH)),
@@ -78,11 +78,27 @@ def suspicion(factor: Factor, signature: Signature, pair: Pair) -> float:
     sampled = (
         factor.cause in needs and trainings and all(getattr(each, needs[factor.cause]) for each in trainings)
     )
-    if (sampled or factor.cause == "data") and mechanism not in (M.PREFIX, M.SCORING, M.FRAME):
+    if factor.name.startswith("category coding") and mechanism == M.FRAME:
         return CERTAIN
+    if (sampled or factor.cause == "data") and mechanism not in (M.PREFIX, M.SCORING, M.FRAME):
+        return CERTAIN if _must_matter(factor, pair) else 0.8
     if factor.cause == "column-order" and mechanism == M.FRAME and pair.trees:
         return CERTAIN if "input order" in pair.trees.model else 0
     return mark(factor.cause, signature) * (0.5 if factor.name.startswith(("cpu.", "os.", "gpu.")) else 1)
+
+
+def _must_matter(factor: Factor, pair: Pair) -> bool:
+    """A second seed may go unused, and a feature's value may change within its bin."""
+    if factor.cause == "seed":
+        return factor.name == "seed"
+    sources = [side.record.source for side in (pair.a, pair.b) if side.record and side.record.source]
+    if factor.name != "training rows" or len(sources) < 2 or not pair.a.scored:
+        return factor.cause != "data" or factor.name == "validation split"
+    features = len(pair.a.scored.columns)
+    outcomes_a, outcomes_b = (
+        [column.values for column in source.fingerprint.columns.values()][features:] for source in sources
+    )
+    return outcomes_a != outcomes_b
 
 
 def _of_setting(factor: Factor, signature: Signature, pair: Pair) -> float:

@@ -14,7 +14,7 @@ from kit.engines.parameters import Parameters
 from kit.errors import KitError
 from kit.runs.fingerprint import fingerprint
 from kit.runs.record import Data, Record
-from kit.tables.frames import library_of
+from kit.tables.frames import library_of, zero_filled
 from kit.tables.names import find_column, has_names
 from kit.trees.forest import Forest
 
@@ -36,6 +36,7 @@ def assemble_live(
 
 def _features(table: pa.Table, forest: Forest) -> pa.Table:
     """The columns that the engine took, in the order in which it took them."""
+    table = zero_filled(table)  # so that the same rows, dense or sparse, are seen to be the same
     if forest.spec.positional and table.num_columns == len(forest.spec.features):
         return table
     return table.select(feature_positions(table.column_names, forest))

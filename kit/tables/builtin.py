@@ -9,7 +9,7 @@ import numpy as np
 
 from kit.errors import KitError
 from kit.locations import Location
-from kit.numeric import Array
+from kit.numeric import GOLDEN_GAMMA, Array, splitmix
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -88,10 +88,7 @@ def _synthetic(rows: int) -> list[Array]:
     def uniform(limit: int) -> Array:
         # SplitMix64 of the stream and the row: NumPy's generators may change between releases.
         bits = np.arange(rows, dtype=np.uint64) + np.uint64(next(streams) << 32)
-        bits *= np.uint64(0x9E3779B97F4A7C15)
-        for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
-            bits = (bits ^ bits >> np.uint64(shift)) * np.uint64(factor)
-        return (bits >> np.uint64(33)).astype(np.int64) % limit
+        return (splitmix(bits * GOLDEN_GAMMA) >> np.uint64(33)).astype(np.int64) % limit
 
     def bell(reach: int) -> Array:
         return (uniform(2 * reach + 1) + uniform(2 * reach + 1) + uniform(2 * reach + 1)) // 3 - reach

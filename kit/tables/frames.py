@@ -13,6 +13,7 @@ from kit.numeric import Array, unequal
 from kit.tables.names import positions, require_distinct
 
 MAX_SPARSE_CELLS = 500_000_000
+_SPARSE = b"reprokit.sparse"
 
 
 def library_of(rows: Any) -> str | None:
@@ -93,7 +94,15 @@ def _from_sparse(matrix: Any) -> pa.Table:
         values[by_column.indices[entries]] = by_column.data[entries]
         present[by_column.indices[entries]] = True
         columns[name] = _only(_column(values, name), present)
-    return pa.table(columns)
+    return pa.table(columns, metadata={_SPARSE: b""})
+
+
+def zero_filled(table: pa.Table) -> pa.Table:
+    """What a sparse matrix holds, rather than what it stores: its absent entries as zeros."""
+    if _SPARSE not in (table.schema.metadata or {}):
+        return table
+    columns = [column.fill_null(pa.scalar(0).cast(column.type)) for column in table.columns]
+    return pa.table(columns, names=table.column_names)
 
 
 def _from_list(rows: list[Any] | tuple[Any, ...]) -> Array:

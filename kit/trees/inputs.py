@@ -12,6 +12,8 @@ import pyarrow as pa
 from kit.arrow import to_numpy
 from kit.errors import KitError
 from kit.numeric import Array
+from kit.tables.frames import zero_filled
+from kit.trees.forest import Forest
 from kit.trees.response import check_scorable
 from kit.trees.spec import Spec
 
@@ -22,6 +24,7 @@ _ZERO_UP_TO = {"lightgbm": float(np.float32(1e-35))}
 _CODES_ABOVE = {"lightgbm": -1.0}
 # XGBoost refuses a name that it never saw, so such a level reaches it as pandas leaves it: missing.
 _UNSEEN_NAME = {"xgboost": np.nan}
+_ABSENT_IS_MISSING = {"xgboost"}  # in a sparse matrix; to the others it is zero
 
 _SPELLINGS: tuple[Callable[[str], str], ...] = (
     lambda name: name,
@@ -35,6 +38,36 @@ Rows = slice | Array
 def encode(spec: Spec, table: pa.Table) -> Array:
     """Rows x features, in the model's order and input precision, with NaN for missing values."""
     return Encoder(spec, table).matrix(slice(None)).T
+
+
+def columns_read_as_codes(forest: Forest, table: pa.Table) -> list[str]:
+    """Before 3.1, XGBoost kept only the codes of a pandas category, and a file of data holds its values."""
+    spec, nodes, names = forest.spec, forest.nodes, table.column_names
+    unnamed = [index for index, each in enumerate(spec.features) if each.categorical and each.levels is None]
+    if spec.engine != "xgboost" or not unnamed or _is_bare(names):
+        return []
+    positions, owner, found = (
+        _positions(spec, names, False),
+        np.repeat(nodes.feature, nodes.category_count),
+        [],
+    )
+    for index in unnamed:
+        name, codes = names[positions[index]], nodes.categories[owner == index]
+        if len(codes) and _is_number(table[name].type):
+            values = _numbers(table[name], name)
+            values = np.unique(values[~np.isnan(values)])
+            if len(values) > 1 and values[0] > codes.max():
+                raise KitError(
+                    f"The model names no levels for {name!r} and splits on codes up to {codes.max()}, but the "
+                    f"data's values start at {values[0]:g}. Give the codes (`.cat.codes`) that it was trained on."
+                )
+            found.append(name)
+    return found
+
+
+def _is_bare(names: list[str]) -> bool:
+    """An array, not a frame."""
+    return names == [str(index) for index in range(len(names))]
 
 
 def rules(spec: Spec) -> tuple[object, ...]:
@@ -63,8 +96,8 @@ class Encoder:
         check_scorable(spec)
         self.spec = spec
         self.rows: int = table.num_rows
-        names = table.column_names
-        bare = names == [str(index) for index in range(len(names))]  # an array, not a frame
+        table = table if spec.engine in _ABSENT_IS_MISSING else zero_filled(table)
+        names, bare = table.column_names, _is_bare(table.column_names)
         offset = spec.extras.get("offset")
         self._offset = None
         if offset is not None:

@@ -6,7 +6,10 @@ from pathlib import Path
 
 import msgspec
 import numpy as np
+import pandas as pd
 import pytest
+import scipy.sparse
+import xgboost
 
 import kit
 from kit.runs.store import write_run
@@ -157,3 +160,49 @@ def test_comparing_runs_needs_no_engine_and_nothing_slow(tmp_path):
         [sys.executable, "-c", code], capture_output=True, text=True, check=True
     ).stdout.split()
     assert not {"xgboost", "h2o", "lightgbm", "pandas", "numba", "matplotlib"} & set(loaded)
+
+
+def test_other_data_cannot_hide_stored_flips_from_the_gate(tmp_path):
+    a, b = (recorded(tmp_path, subsample=0.5, seed=seed) for seed in (1, 2))
+    flipped = kit.compare(a, b).rows.to_frame().query("flipped").row
+    samples.rows()[0].drop(index=flipped).to_parquet(tmp_path / "calm.parquet")
+    status, found = reprokit_json(
+        "compare", a.path, b.path, "--data", tmp_path / "calm.parquet", "--max-flips", 0
+    )
+    assert (status, found["rows"]["label_flips"]) == (1, 0)
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_a_classifier_matches_whatever_part_of_its_output_a_file_holds(tmp_path, classes):
+    x, y = samples.rows()
+    model = xgboost.XGBClassifier(n_estimators=3, enable_categorical=True).fit(x, y % classes)
+    run = kit.record(model, score=x, ids=np.arange(600) + 50, store=tmp_path)
+    parts = [model.predict_proba(x), model.predict(x)] + [model.predict_proba(x)[:, 1]] * (classes == 2)
+    for part in parts:
+        assert kit.compare(run, part).verdict == kit.compare(part, run).verdict == "identical"
+        assert kit.compare(run, part).to_dict()["unchecked"]
+        assert kit.compare(run, part[::-1]).verdict == "different"
+    keyed = pd.DataFrame({"id": np.arange(600) + 50, "answer": model.predict(x)})
+    assert kit.compare(run, keyed[::-1]).verdict == "identical"
+    assert kit.compare(run, model.predict(x[::-1]), data=x[::-1]).verdict == "identical"
+
+
+def test_the_same_rows_dense_and_sparse_differ_by_scoring(tmp_path):
+    x, y = samples.rows()
+    dense = x[["height", "rain"]].round().to_numpy()
+    model = samples.booster(dense, y)
+    a, b = (kit.record(model, score=rows, store=tmp_path) for rows in (dense, scipy.sparse.csr_matrix(dense)))
+    result = kit.compare(a, b)
+    assert (result.verdict, result.causes[0].cause, b.record.scorer.mismatches) == ("different", "scoring", 0)
+
+
+def test_category_values_are_not_taken_for_codes_in_silence():
+    x, y = samples.rows()
+    codes = x.assign(wood=x.wood.cat.codes)
+    rows = xgboost.DMatrix(
+        codes.to_numpy(), y, feature_names=list(x), feature_types=list("qqqc"), enable_categorical=True
+    )
+    model = xgboost.train({}, rows, 3)
+    assert "wood: read as category codes" in kit.compare(model, model, data=codes).unchecked[0]
+    with pytest.raises(kit.KitError, match="values start at 10"):
+        kit.compare(model, model, data=codes.assign(wood=10 + codes.wood * 10))

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import msgspec
 import pytest
+import xgboost
 
 import kit
 from benchmarks.cases import CASES, write_inputs
@@ -52,7 +53,7 @@ def restated(run, store, *, like, **environment):
 
 
 def test_equal_records_are_nondeterministic_whatever_the_host_or_path(tmp_path):
-    a, other = (samples.recorded(tmp_path, eta=eta) for eta in (0.3, 0.30001))
+    a, other = (samples.recorded(tmp_path, eta=eta) for eta in (0.3, 0.3000001))
     b = restated(other, tmp_path, like=a, **{"host.name": "server", "python.executable": "/opt/python"})
     assert [(cause.cause, cause.confidence) for cause in kit.compare(a, b).causes] == [
         ("nondeterministic", "likely")
@@ -78,3 +79,20 @@ def test_what_is_not_recorded_is_never_called_nondeterministic(tmp_path):
     assert causes[0] == "unknown"
     assert "data" in causes
     assert "nondeterministic" not in causes
+
+
+def test_what_a_fingerprint_cannot_see_is_not_blamed_on_chance_alone(tmp_path):
+    x, y = samples.rows()
+
+    def causes(rows, labels, weights=None, **params):
+        model = xgboost.XGBClassifier(n_estimators=3, enable_categorical=True, **params)
+        model.fit(rows, labels, sample_weight=weights)
+        runs.append(kit.record(model, score=x, train=(rows, labels), store=tmp_path))
+        return [(cause.cause, cause.confidence) for cause in kit.compare(runs[0], runs[-1]).causes]
+
+    runs = []
+    assert causes(x, y) == []
+    assert causes(x, y, y + 1.0) == [("nondeterministic", "possible"), ("data", "possible")]
+    assert causes(x.assign(wood=x.wood.cat.reorder_categories(samples.LEVELS[::-1])), y)[0][0] == "data"
+    assert causes(x, y.to_numpy(), learning_rate=0.1) == [("parameters", "likely")]
+    assert causes(x.astype({"rain": "float32"}), y, learning_rate=0.1)[0][0] == "parameters"

@@ -1,3 +1,5 @@
+import itertools
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -60,7 +62,18 @@ def test_float32_equals_its_shortest_text_and_no_other(tmp_path):
     assert kit.compare(values, tmp_path / "own.csv").verdict == "identical"
     assert kit.compare(tmp_path / "near.csv", values).rows.differing == 500
     assert kit.compare(values, values.astype(str).astype(float)).verdict == "close"
-    assert len(kit.compare(values, tmp_path / "own.csv", values.astype(float)).groups) == 1
+    for order in itertools.permutations([values, tmp_path / "own.csv", values.astype(str).astype(float)]):
+        assert kit.compare(*order).verdict == "close"
+
+
+@pytest.mark.parametrize(
+    "beside",
+    [{"id": ["x", "y"]}, {"id": [7, 8]}, {"label": [0, 1]}, {"actual": ["no", "yes"], "weight": [2.5, 1.0]}],
+)
+def test_ids_and_true_labels_do_not_hide_flips(beside):
+    a = pd.DataFrame(beside | {"chance": [0.4999999, 0.9]})
+    rows = kit.compare(a, a.assign(chance=[0.5000001, 0.9])).rows
+    assert (rows.verdict, rows.label_flips) == ("different", 1)
 
 
 FRAME = pd.DataFrame({"plot": ["n", "s", "e", "w"], "score": [1.5, 2.5, 3.5, 4.5]})

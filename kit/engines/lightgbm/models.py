@@ -48,7 +48,12 @@ def describe(model: Any, score: Any) -> Trained:
     with complaints("LightGBM", LightGBMError):
         predictions = predict(booster, trained.forest.spec, model_columns(score, trained.forest))
     history = flat_history(getattr(model, "evals_result_", None) or {})
-    return dataclasses.replace(trained, predictions={"score": predictions}, history=history)
+    resolved = trained.resolved
+    if resolved and getattr(model, "class_weight", None):  # it reaches the booster only as row weights
+        resolved = resolved | {"class_weight": str(model.class_weight)}
+    return dataclasses.replace(
+        trained, predictions={"score": predictions}, history=history, resolved=resolved
+    )
 
 
 def described(booster: lightgbm.Booster, *, classes: tuple[str, ...] | None) -> Trained:

@@ -10,6 +10,7 @@ from typing import Any
 from kit import locations
 from kit.diff.factors import CauseName, shown, traits
 from kit.diff.side import Side
+from kit.engines.parameters import CLUSTER_KEYS
 from kit.execute.pins import installed_pin, pins_of
 from kit.runs.record import Record
 from kit.runs.run import Run
@@ -34,7 +35,7 @@ _CAUSES: dict[str, CauseName] = {
     "packages": "version",
     "code": "version",
     "build": "build",
-    **dict.fromkeys(("nodes", "workers", "partitions", "chunk_size", "reproducible"), "cluster"),
+    **dict.fromkeys((*CLUSTER_KEYS, "params.auto_rebalance"), "cluster"),
 }
 
 
@@ -99,7 +100,7 @@ class Recipes:
         split = any("unsplit" in run.record.data for run in (self.start, self.goal))
         if (key == "valid" and stops and not split) or "stopping" in key:
             return key, "early-stopping"
-        return key, _CAUSES.get(key, "parameters")
+        return key, "seed" if key.startswith("params.") and "seed" in key else _CAUSES.get(key, "parameters")
 
     def read(self, record: Record) -> dict[str, Any]:
         """A run's value of every factor: what really happened where that is recorded, else what was asked."""
@@ -122,6 +123,8 @@ class Recipes:
             found |= {
                 key: getattr(training, key) for key in ("threads", "device") if not self._in_params(key)
             }
+        if "cluster" in asked:
+            found.pop("threads", None)  # they come with the cluster
         pins = pins_of(asked.get("packages"))
         distribution = record.environment.get("build.distribution", record.engine)
         return found | {

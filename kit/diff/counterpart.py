@@ -1,0 +1,32 @@
+"""A model gives labels and every probability, and a user's file often holds only some of that."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from kit.tables.predictions import Predictions
+
+
+def narrowed(model: Predictions, file: Predictions) -> tuple[Predictions, str | None]:
+    """The part of a model's predictions that the file claims to hold, and what that leaves out."""
+    columns = [*file.texts, *file.numbers]
+    if len(columns) == 1 and file.named and columns[0] in model.numbers:
+        kept = {columns[0]: model.numbers[columns[0]]}
+    elif len(columns) == 1 and model.label and _holds_labels(file):
+        labels = {columns[0]: model.texts[model.label]}
+        return replace(model, numbers={}, texts=labels, label=columns[0]), "probabilities"
+    elif len(columns) == 1 and len(model.numbers) == (2 if model.label else 1):
+        # A lone probability is that of the second class.
+        kept = {columns[0]: [*model.numbers.values()][-1]}
+    elif model.label and not file.label and not file.texts and len(columns) == len(model.numbers):
+        kept = model.numbers
+    else:
+        return model, None
+    whole = model.label is None and len(kept) == len(model.numbers)
+    return replace(model, numbers=kept, texts={}, label=None), None if whole else "the model's other outputs"
+
+
+def _holds_labels(file: Predictions) -> bool:
+    return all(np.array_equal(values, np.round(values)) for values in file.numbers.values())
