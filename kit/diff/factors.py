@@ -114,7 +114,8 @@ def differing_factors(a: Side, b: Side) -> list[Factor]:
     factors = []
     for key in of_a | of_b:
         # A setting that only one release has is part of the release.
-        absent = NOT_SET if key[0] == "parameters" and both_resolved and not versions_differ else None
+        is_setting = key[0] == "parameters" or key[1].endswith("_seed")
+        absent = NOT_SET if is_setting and both_resolved and not versions_differ else None
         value_a, value_b = of_a.get(key, absent), of_b.get(key, absent)
         if None not in (value_a, value_b) and value_a != value_b:
             factors.append(Factor(*key, value_a, value_b))

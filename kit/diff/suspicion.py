@@ -55,6 +55,9 @@ _SETTINGS: list[tuple[str, tuple[M, ...]]] = [
 ]
 
 
+_METHODS = {"goss": r"(top|other)_rate", "dart": r"drop_rate|max_drop|uniform_drop"}
+
+
 def mark(cause: CauseName, signature: Signature) -> float:
     return _MARKS.get(cause, {}).get(signature.mechanism, _FAINT)
 
@@ -103,7 +106,7 @@ def _must_matter(factor: Factor, pair: Pair) -> bool:
 
 def _of_setting(factor: Factor, signature: Signature, pair: Pair) -> float:
     forests = [pair.trees.a, pair.trees.b] if pair.trees else []
-    if forests and _has_no_hold(factor, forests):
+    if (forests and _has_no_hold(factor, forests)) or _is_switched_off(factor, pair):
         return 0
     mechanisms = next((found for words, found in _SETTINGS if re.search(words, factor.name)), None)
     if mechanisms is None:
@@ -114,6 +117,13 @@ def _of_setting(factor: Factor, signature: Signature, pair: Pair) -> float:
         return _FAINT if signature.mechanism in (M.FRAME, M.UNCLEAR) else 0
     # It may well change later trees, but something else came first.
     return 0.4 if signature.mechanism == M.UNCLEAR else 0.15
+
+
+def _is_switched_off(factor: Factor, pair: Pair) -> bool:
+    """A setting of a method that neither run uses."""
+    method = next((name for name, words in _METHODS.items() if re.fullmatch(words, factor.name)), None)
+    settings = [side.record.resolved for side in (pair.a, pair.b) if side.record and side.record.resolved]
+    return method is not None and not any(method in each.values() for each in settings)
 
 
 def _has_no_hold(factor: Factor, forests: list[Forest]) -> bool:

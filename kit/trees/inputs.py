@@ -58,8 +58,8 @@ def columns_read_as_codes(forest: Forest, table: pa.Table) -> list[str]:
             values = np.unique(values[~np.isnan(values)])
             if len(values) > 1 and values[0] > codes.max():
                 raise KitError(
-                    f"The model names no levels for {name!r} and splits on codes up to {codes.max()}, but the "
-                    f"data's values start at {values[0]:g}. Give the codes (`.cat.codes`) that it was trained on."
+                    f"The model names no levels for {name!r} and splits on codes up to {codes.max()}, but "
+                    f"the data's values start at {values[0]:g}. Give the codes (`.cat.codes`) of training."
                 )
             found.append(name)
     return found
