@@ -91,6 +91,8 @@ CASES = [
         _THREADS | _SEED,
         {"valid": 0.25, "rounds": 200, "params.eta": 0.9},
     ),
+    Case("partitions", "cluster", {"partitions": (2, 6)}, _SEED | _IDLE, {"workers": 2}),
+    Case("chunks", "cluster", {"chunk_size": (200_000, 9000)}, _SEED, _H2O),
     Case("sparse", "scoring", {"params.form": ("dense", "sparse")}, _THREADS, _OWN),
     Case("noisy", "nondeterministic", {}, {}, _OWN | {"params.noise": 1e-4}),
     Case("same-xgboost", None, {}, _THREADS | _SEED | _MOVED | {"params.max_depth": (None, 6)}),

@@ -92,3 +92,17 @@ def ragged_positions(starts: Array, sizes: Array) -> Array:
     """The concatenation of `range(start, start + size)` for each pair."""
     ends = np.cumsum(sizes)
     return np.repeat(starts - (ends - sizes), sizes) + np.arange(ends[-1] if len(ends) else 0)
+
+
+# SplitMix64 steps its counter by this.
+GOLDEN_GAMMA = np.uint64(0x9E3779B97F4A7C15)
+
+
+def splitmix(bits: Array) -> Array:
+    """SplitMix64's finaliser, in place on uint64: one to one, and each input bit affects each output bit."""
+    shifted = np.empty_like(bits)
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+        bits ^= np.right_shift(bits, shift, out=shifted)
+        bits *= np.uint64(factor)
+    bits ^= np.right_shift(bits, 31, out=shifted)
+    return bits

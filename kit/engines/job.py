@@ -13,7 +13,7 @@ from kit.engines.labels import classes_of, is_number, label_texts
 from kit.engines.parameters import Parameters
 from kit.errors import KitError
 from kit.locations import without_credentials
-from kit.numeric import Array
+from kit.numeric import GOLDEN_GAMMA, Array, splitmix
 from kit.runs.sources import load_data
 from kit.tables.builtin import is_builtin
 from kit.tables.names import find_column
@@ -77,9 +77,7 @@ def check_ids(ids: pa.ChunkedArray) -> None:
 
 def held_out(rows: int, share: float, seed: int) -> Array:
     """Which rows go to validation. SplitMix64 on the row number is the same everywhere, for good."""
-    keys = np.arange(1, rows + 1, dtype=np.uint64) * np.uint64(0x9E3779B97F4A7C15) + np.uint64(seed)
-    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1)):
-        keys = (keys ^ (keys >> np.uint64(shift))) * np.uint64(factor)
+    keys = splitmix(np.arange(1, rows + 1, dtype=np.uint64) * GOLDEN_GAMMA + np.uint64(seed))
     chosen = np.zeros(rows, bool)
     chosen[np.argsort(keys)[: round(rows * share)]] = True  # the mixing is one to one, so no keys tie
     return chosen

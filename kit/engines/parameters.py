@@ -12,6 +12,7 @@ from msgspec import Meta, Struct
 
 from kit.errors import KitError
 from kit.locations import without_credentials
+from kit.text import listed
 
 Count = Annotated[int, Meta(ge=1, le=2**31 - 1)]
 Seed = Annotated[int, Meta(ge=-(2**63), le=2**63 - 1)]
@@ -40,6 +41,12 @@ class Parameters(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_u
     threads: Annotated[int, Meta(ge=1, le=4096)] | None = None
     packages: str | None = None
     device: Annotated[str, Meta(pattern=r"^(cpu|cuda(:\d+)?)$")] | None = None
+    workers: Annotated[int, Meta(ge=1, le=256)] | None = None
+    partitions: Annotated[int, Meta(ge=1, le=10_000)] | None = None
+    nodes: Annotated[int, Meta(ge=1, le=64)] | None = None
+    cluster: str | None = None
+    chunk_size: Annotated[int, Meta(ge=2**12, le=2**28)] | None = None
+    reproducible: bool = False
     params: dict[str, Any] = {}
     repeats: Annotated[int, Meta(ge=1, le=10_000)] = 1
     timeout: Annotated[float, Meta(gt=0, le=1e9)] | None = None
@@ -55,6 +62,12 @@ class Parameters(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_u
             raise KitError(
                 "early_stopping needs a validation set: set valid to a file, or a share such as 0.25"
             )
+
+    def check_cluster_keys(self, library: str, *honoured: str) -> None:
+        for key in CLUSTER_KEYS:
+            if getattr(self, key) and key not in honoured:
+                other = f" It takes {listed(honoured)}." if honoured else ""
+                raise KitError(f"{library} would ignore {key}: leave it out.{other}".removesuffix("."))
 
     def absorbing(self, aliases: Mapping[str, Iterable[str]]) -> Parameters:
         """Move the engine's own spellings of a key, such as `nthread` for `threads`, out of `params`."""
@@ -73,8 +86,14 @@ class Parameters(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_u
 
 KEYS = Parameters.__struct_fields__
 RUNNER_KEYS = ("engine", "notebook", "packages", "repeats", "timeout")  # no notebook can honour these
+CLUSTER_KEYS = ("workers", "partitions", "nodes", "cluster", "chunk_size", "reproducible")
 
 _EXPECTED = {
+    "workers": "a whole number from 1 to 256",
+    "partitions": "a whole number from 1 to 10000",
+    "nodes": "a whole number from 1 to 64",
+    "chunk_size": "a number of bytes from 4096 to 268435456",
+    "reproducible": "true or false",
     "task": "classification or regression",
     "device": "cpu or cuda",
     "valid": "a file, or a share between 0 and 1",
@@ -103,7 +122,7 @@ def to_parameters(values: Mapping[str, Any]) -> Parameters:
         key = next((key for key in values if re.search(rf"`\$\.{key}\b", str(error))), "")
         if not key:
             raise KitError(f"the parameters are not usable: {error}") from None
-        raise KitError(f"{key} must be {_EXPECTED.get(key, 'text')}, not {values[key]!r}") from None
+        raise KitError(f"{key} must be {_EXPECTED.get(key, 'text')}, not {scrubbed(values[key])!r}") from None
 
 
 def scrubbed(value: Any) -> Any:

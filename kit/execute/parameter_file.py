@@ -19,7 +19,7 @@ from kit.tables.builtin import is_builtin
 LARGEST_FILE = 1 << 20
 MOST_VALUES = 100_000
 
-LOCATIONS = ("notebook", "data", "score", "valid")
+LOCATIONS = ("notebook", "data", "score", "valid", "cluster")
 _WORDS = ("engine", "task", "device")
 _NAMES = ("features", "exclude")
 # Taken as written, so that `experiment: 1.10` and `target: 007` stay what they are.

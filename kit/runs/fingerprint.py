@@ -17,7 +17,7 @@ import pyarrow.compute as pc
 
 from kit.arrow import to_numpy
 from kit.errors import KitError
-from kit.numeric import Array
+from kit.numeric import Array, splitmix
 from kit.runs.record import ColumnDigest, Fingerprint
 from kit.tables.frames import plain_values
 
@@ -72,7 +72,6 @@ class _RowHashes:
 
     def __init__(self, rows: int) -> None:
         self._hashes = np.zeros(rows, "<u8")
-        self._scratch = np.empty(rows, "<u8")
         self._word = np.zeros((rows, 8), np.uint8)
         self._used = 0
 
@@ -88,13 +87,8 @@ class _RowHashes:
         return np.sort(self._hashes)
 
     def _stir(self) -> None:
-        # The SplitMix64 finaliser: a bijection in which every input bit affects every output bit.
-        hashes = self._hashes
-        hashes ^= self._word.view("<u8")[:, 0]
-        for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
-            hashes ^= np.right_shift(hashes, shift, out=self._scratch)
-            hashes *= np.uint64(factor)
-        hashes ^= np.right_shift(hashes, 31, out=self._scratch)
+        self._hashes ^= self._word.view("<u8")[:, 0]
+        splitmix(self._hashes)
         self._word.fill(0)
         self._used = 0
 

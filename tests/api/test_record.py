@@ -96,6 +96,15 @@ def test_a_loaded_model_has_unknown_settings():
         assert "train" not in record.data
 
 
+@pytest.mark.parametrize("intercept", [{}, {"base_score": 0.25}])
+def test_a_loaded_booster_stays_unknown_after_eval(intercept):
+    trained = xgboost.train({"subsample": 0.5} | intercept, matrix(), 2)
+    reloaded = xgboost.Booster({"nthread": 1, "eval_metric": "mae"}, model_file=trained.save_raw())
+    reloaded.eval(matrix())
+    assert kit.record(reloaded, score=X).record.resolved is None
+    assert kit.record(trained, score=X).record.resolved["subsample"] == 0.5
+
+
 def test_a_wrapper_that_stopped_early_predicts_as_it_does_itself():
     model = xgboost.XGBRegressor(
         n_estimators=50, learning_rate=1, early_stopping_rounds=2, missing=0, n_jobs=1

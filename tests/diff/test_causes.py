@@ -18,7 +18,7 @@ from tests import samples
 
 
 def runs_here(side):
-    return side["engine"] != "h2o" and not {"packages", "notebook"} & side.keys()
+    return side["engine"] != "h2o" and not {"packages", "notebook", "workers"} & side.keys()
 
 
 @pytest.fixture(scope="module")

@@ -1,6 +1,7 @@
 """Parameter files and notebooks for tests, and the real command to run them."""
 
 import json
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -46,6 +47,13 @@ def code_cells(run):
 
 def stored_bytes(run):
     return b"".join(file.read_bytes() for file in Path(run.path).iterdir())
+
+
+def has_gpu():
+    return (
+        bool(shutil.which("nvidia-smi"))
+        and subprocess.run(["nvidia-smi", "-L"], capture_output=True).returncode == 0
+    )
 
 
 def running(pid):

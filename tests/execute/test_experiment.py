@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import signal
 import subprocess
 import sys
@@ -20,6 +19,7 @@ from tests.execute.commands import (
     REPROKIT,
     SMALL,
     code_cells,
+    has_gpu,
     reprokit_run,
     running,
     write_notebook,
@@ -43,13 +43,6 @@ kit.record(model, score=X, store="elsewhere", experiment="other", tags={"own": "
 
 def strays(folder):
     return [pid for pid in map(int, (folder / "pids").read_text().split()) if running(pid)]
-
-
-def has_gpu():
-    return (
-        bool(shutil.which("nvidia-smi"))
-        and subprocess.run(["nvidia-smi", "-L"], capture_output=True).returncode == 0
-    )
 
 
 def test_a_matrix_with_repeats_runs_in_order_and_quietly(tmp_path):
@@ -189,20 +182,7 @@ def test_cuda_without_a_gpu_fails_with_the_reason_and_the_cpu_cell_still_runs(tm
     assert (done.returncode, cuda.record.status, cpu.record.status) == (2, "failed", "ok")
     assert cuda.record.error.startswith("device is cuda, but")
     assert (cuda.record.training.device, cpu.record.training.device) == (None, "cpu")
-    assert list(cuda.record.files) == ["notebook.ipynb"]
-
-
-@pytest.mark.gpu
-@pytest.mark.skipif(not has_gpu(), reason="needs a GPU")
-def test_cuda_repeats_and_records_its_device(tmp_path):
-    file = write_parameters(
-        tmp_path, engine="xgboost", repeats=2, matrix={"device": ["cuda", "cpu"]}, **SMALL
-    )
-    runs = run_experiment(file)
-    assert [run.record.training.device for run in runs] == ["cuda", "cuda", "cpu", "cpu"]
-    assert kit.compare(*runs[:2]).verdict == "identical"
-    environment = runs[0].record.environment
-    assert "none" not in (environment["gpu.name"], environment["gpu.driver"], environment["build.cuda"])
+    assert list(cuda.record.files) == ["notebook.ipynb", "inputs.json"]
 
 
 @pytest.mark.parametrize(

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import json
 import math
+import re
 from typing import Any
 
 from kit.engines.boosters import distribution
+from kit.engines.h2o.jvm import REPRODUCIBLE
 from kit.runs.record import Training
 
 # Names that H2O makes up, and what the record holds elsewhere.
@@ -20,7 +22,9 @@ _NOT_SETTINGS = {
     "ignored_columns",
     "response_column",
     "seed",
+    "auto_rebalance",  # the chunk layout shows what came of it
 }
+_SECRET = re.compile(r"(?i)(pass(word|wd|phrase)|secret|token|credential|[._]key)[\w.]*=|://[^/\s]+@")
 _ROLES = {"training": "train", "validation": "valid"}
 
 
@@ -37,7 +41,8 @@ def resolved(model: Any) -> dict[str, Any]:
 def training(model: Any) -> Training:
     asked = model.actual_params
     nodes, _, frames = (_rows(table) for table in output(model)["reproducibility_information_table"])
-    layout = json.loads(next(frame["espc"] for frame in frames if frame["input_frame"] == "training_frame"))
+    cuts = {frame["input_frame"]: json.loads(str(frame["espc"])) for frame in frames}
+    layout = cuts["training_frame"]
     rows = min(asked["sample_rate_per_class"] or [asked["sample_rate"]]) < 1 or asked["balance_classes"]
     rates = ("col_sample_rate", "col_sample_rate_per_tree", "col_sample_rate_change_per_level")
     columns = any(asked.get(name, 1) < 1 for name in rates)
@@ -62,8 +67,16 @@ def training(model: Any) -> Training:
             "processors": sum(int(node["num_cpus"]) for node in nodes),
             "chunks": len(layout) - 1,
             "chunk_layout": layout,
+            # The label threshold and early stopping follow these chunks.
+            **({"valid_layout": cuts["validation_frame"]} if asked["validation_frame"] else {}),
+            "reproducible": all(REPRODUCIBLE in node["jvm_launch_parameters"] for node in nodes),
         },
     )
+
+
+def launched_with_secret(model: Any) -> bool:
+    nodes = _rows(output(model)["reproducibility_information_table"][0])
+    return any(_SECRET.search(node["jvm_launch_parameters"]) for node in nodes)
 
 
 def environment(model: Any) -> dict[str, Any]:
@@ -71,10 +84,11 @@ def environment(model: Any) -> dict[str, Any]:
 
     nodes = _rows(output(model)["reproducibility_information_table"][0])
     about = {entry["name"]: entry["value"] for entry in h2o.api("GET /3/About")["entries"]}
-    version, _, vendor = nodes[0]["java_version"].removeprefix("Java ").partition(" (from ")
+    java = next(filter(None, (node["java_version"] for node in nodes)), "")  # H2O gives it for one node only
+    version, _, vendor = java.removeprefix("Java ").partition(" (from ")
     return {
-        "java.version": version,
-        "java.vendor": vendor.removesuffix(")"),
+        "java.version": version or None,
+        "java.vendor": vendor.removesuffix(")") or None,
         **distribution(h2o),
         "build.version": about["Build project version"],
         "build.commit": about["Build git hash"],

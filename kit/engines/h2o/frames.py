@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import secrets
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -17,11 +16,13 @@ from kit import locations
 from kit.arrow import to_numpy
 from kit.engines.base import Rows
 from kit.engines.h2o.clean_csv import as_text, write_csv
-from kit.engines.h2o.cluster import quietly
+from kit.engines.h2o.parsing import Route, new_key, parse
 from kit.engines.labels import is_number
 from kit.errors import KitError
 
-_TEXT_FILES = (".csv", ".tsv", ".txt", ".gz", ".zip")
+_TEXT_FILES = (".csv", ".tsv", ".txt")
+_ARCHIVES = (".gz", ".zip")
+_IMPORT = Route()
 _PARSE_ERROR = 1e-13  # relative: H2O scales digits by a power of ten, and so misses the last bits
 
 
@@ -29,6 +30,7 @@ _PARSE_ERROR = 1e-13  # relative: H2O scales digits by a power of ten, and so mi
 class Loaded:
     frame: Any  # an H2OFrame of the columns asked for, in the table's order
     held: pa.Table  # the values in it
+    chunk_size: int
     misread: str | None = None  # what H2O made of the user's file, where a clean copy took its place
 
     @property
@@ -39,56 +41,37 @@ class Loaded:
         }
 
 
-def new_key() -> str:
-    return f"reprokit_{secrets.token_hex(8)}"
-
-
-def load(rows: Rows, columns: Sequence[str], folder: Path) -> Loaded:
-    """Import the user's own file as a script would, if H2O reads it rightly, and else a clean copy."""
+def load(rows: Rows, columns: Sequence[str], folder: Path, *, route: Route = _IMPORT) -> Loaded:
+    """Parse the user's own file as a script would, if H2O reads it rightly, and else a clean copy."""
     import h2o
 
     misread = None
-    if (
-        rows.whole_file
-        and not locations.is_url(rows.location)
-        and rows.location.lower().endswith(_TEXT_FILES)
-    ):
-        key = new_key()
+    readable = _TEXT_FILES if route.upload else _TEXT_FILES + _ARCHIVES  # an upload is cut at its lines
+    if rows.whole_file and not locations.is_url(rows.location) and rows.location.lower().endswith(readable):
         try:
-            with quietly():
-                frame = h2o.import_file(rows.location, destination_frame=key)
+            frame, size = parse(Path(rows.location), folder, route)
         except (KitError, ValueError):  # the message may quote a row
             misread = "it cannot import the file"
         else:
-            found = _checked(frame, rows.table, columns, folder)
+            found = _checked(frame, size, rows.table, columns, folder)
             if isinstance(found, Loaded):
                 return found
             misread = found
-            h2o.remove(key)
-    found = _checked(send(rows.table, columns, folder, upload=False), rows.table, columns, folder)
+            h2o.remove(frame)
+    found = _checked(*send(rows.table, columns, folder, route), rows.table, columns, folder)
     if isinstance(found, str):
         raise KitError(f"H2O cannot hold the rows of {locations.without_credentials(rows.location)}: {found}")
-    return Loaded(found.frame, found.held, misread)
+    return replace(found, misread=misread)
 
 
-def send(table: pa.Table, used: Collection[str], folder: Path, *, upload: bool) -> Any:
-    """A frame made from a clean CSV file: uploaded, or imported where the cluster shares this disk."""
-    import h2o
-
-    file = folder / f"{new_key()}.csv"
+def send(table: pa.Table, used: Collection[str], folder: Path, route: Route) -> tuple[Any, int]:
+    """A frame made from a clean CSV file, and its chunk size."""
+    file = folder / f"{new_key(folder)}.csv"
     kinds = {name: "numeric" if is_number(table[name]) else "enum" for name in used}
     try:
-        names = write_csv(table, used, file)
+        types = [kinds.get(name, "numeric") for name in write_csv(table, used, file)]
         try:
-            with quietly():
-                return (h2o.upload_file if upload else h2o.import_file)(
-                    str(file),
-                    destination_frame=file.stem,
-                    header=1,
-                    sep=",",
-                    col_types=[kinds.get(name, "numeric") for name in names],
-                    na_strings=[""],
-                )
+            return parse(file, folder, route, header=1, separator=",", column_types=types, na_strings=[""])
         except (KitError, ValueError):  # the message may quote a row
             raise KitError(
                 f"H2O cannot import the copy of the rows in {folder}. It refuses hidden folders, repeated "
@@ -102,7 +85,7 @@ def download(frame: Any, folder: Path) -> pa.Table:
     """Every bit of a frame. H2O's own `as_data_frame` parses its text inexactly."""
     import h2o
 
-    file = folder / f"{new_key()}.csv"
+    file = folder / f"{new_key(folder)}.csv"
     kinds = {"real": pa.float64(), "enum": pa.string(), "string": pa.string(), "uuid": pa.string()}
     try:
         request = {"frame_id": frame.frame_id, "escape_quotes": True}
@@ -124,7 +107,7 @@ def download(frame: Any, folder: Path) -> pa.Table:
     return table.cast(pa.schema(empty))
 
 
-def _checked(frame: Any, table: pa.Table, columns: Sequence[str], folder: Path) -> Loaded | str:
+def _checked(frame: Any, size: int, table: pa.Table, columns: Sequence[str], folder: Path) -> Loaded | str:
     """The columns of the frame, or else in what way they are not those of the table."""
     if absent := [name for name in columns if name not in frame.names]:
         return f"it finds no column {absent[0]!r}"
@@ -139,7 +122,7 @@ def _checked(frame: Any, table: pa.Table, columns: Sequence[str], folder: Path) 
     for name in columns:
         if not _same(held[name], table[name]):
             return f"it reads other values in {name!r}{', which may be infinite' * is_number(table[name])}"
-    return Loaded(frame, held)
+    return Loaded(frame, held, size)
 
 
 def _same(held: pa.ChunkedArray, read: pa.ChunkedArray) -> bool:

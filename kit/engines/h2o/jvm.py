@@ -13,12 +13,15 @@ import sys
 import tempfile
 import threading
 import time
+import urllib.request
+from contextlib import suppress
 from pathlib import Path
 
 from kit.engines.h2o import watcher
 from kit.errors import KitError
 
 HOST = "127.0.0.1"
+REPRODUCIBLE = "-Dsys.ai.h2o.tree.SharedTree.reproducibleHistos=true"
 _START_LIMIT = 120  # seconds
 # Below the ports that systems hand out by themselves, and far from H2O's own 54321.
 _PORTS = range(20000, 32000, 2)
@@ -62,10 +65,37 @@ def free_port() -> int:
     raise KitError(f"H2O needs two free ports on {HOST} between {_PORTS.start} and {_PORTS.stop}")
 
 
+def start_outliving(script: list[str], line: object, *, stderr: int | None = None) -> subprocess.Popen[bytes]:
+    """A Python process that gets one line of JSON, and that outlives a kernel's end so as to tidy up.
+
+    That end takes the kernel's process group, and all processes that bear the run's variables.
+    """
+    process = subprocess.Popen(
+        [sys.executable, *script],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=stderr,
+        start_new_session=True,
+        env={name: value for name, value in os.environ.items() if not name.startswith("REPROKIT_")},
+    )
+    assert process.stdin
+    process.stdin.write(json.dumps(line).encode() + b"\n")
+    process.stdin.flush()
+    return process
+
+
 class Node:
     """A JVM that starts at once, in the background. `ports` lists its whole cloud, itself included."""
 
-    def __init__(self, name: str, port: int, ports: list[int], *, threads: int | None = None) -> None:
+    def __init__(
+        self,
+        name: str,
+        port: int,
+        ports: list[int],
+        *,
+        threads: int | None = None,
+        reproducible: bool = False,
+    ) -> None:
         java, jar = require_java(), _jar()
         self.url = f"http://{HOST}:{port}"
         self.folder = Path(tempfile.mkdtemp(prefix="reprokit-h2o-"))
@@ -78,23 +108,14 @@ class Node:
             f"-Duser.home={self.folder}",
             # Chunks and histograms follow the processor count, which -nthreads leaves as it is.
             *([f"-XX:ActiveProcessorCount={threads}"] if threads else []),
+            *([REPRODUCIBLE] if reproducible else []),
             *("-jar", str(jar), *_H2O_OPTIONS),
             *("-name", name, "-ip", HOST, "-web_ip", HOST, "-port", str(port), "-flatfile", "members"),
             *("-ice_root", ".", "-notify_local", "listening"),
             *(["-nthreads", str(threads)] if threads else []),
         ]
-        self._watcher = subprocess.Popen(
-            [sys.executable, "-I", "-S", watcher.__file__, str(self.folder), *command],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            # The watcher has to outlive a kernel's end, which takes its process group and all that bear
-            # the run's variables.
-            start_new_session=True,
-            env={name: value for name, value in os.environ.items() if not name.startswith("REPROKIT_")},
-        )
-        assert self._watcher.stdin
-        self._watcher.stdin.write(json.dumps(os.environ | {"DO_NOT_TRACK": "1"}).encode() + b"\n")
-        self._watcher.stdin.flush()
+        script = ["-I", "-S", watcher.__file__, str(self.folder), *command]
+        self._watcher = start_outliving(script, os.environ | {"DO_NOT_TRACK": "1"})
         self._ended = threading.Event()
         threading.Thread(target=self._await_end, daemon=True).start()
 
@@ -113,6 +134,18 @@ class Node:
             if time.monotonic() > deadline:
                 raise KitError(f"H2O did not start within {_START_LIMIT} s: {self.log()}")
         return True
+
+    def await_members(self, nodes: int) -> None:
+        """The first piece of work shuts out nodes that are late, so nothing may be asked before this."""
+        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        deadline = time.monotonic() + _START_LIMIT
+        while nodes > 1:
+            with suppress(OSError), direct.open(f"{self.url}/3/Cloud", timeout=10) as answer:
+                cloud = json.load(answer)
+                if cloud["cloud_size"] == nodes and cloud["consensus"] and cloud["cloud_healthy"]:
+                    return
+            if self._ended.wait(0.1) or time.monotonic() > deadline:
+                raise KitError(f"H2O's {nodes} nodes did not form a cloud: {self.log()}")
 
     def log(self) -> str:
         """The end of what the JVM printed. Once it has been given data, this may quote the data."""

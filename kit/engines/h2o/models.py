@@ -16,6 +16,7 @@ from kit.engines.base import Trained
 from kit.engines.h2o import facts, frames, tree_api
 from kit.engines.h2o.clean_csv import conformed
 from kit.engines.h2o.cluster import quietly
+from kit.engines.h2o.parsing import Route
 from kit.errors import KitError
 from kit.tables import read
 from kit.tables.predictions import Predictions
@@ -47,7 +48,7 @@ def describe(model: Any, score: Any) -> Trained:
         if not _is_frame(score):
             table = read.as_table(score)
             table = conformed(table.select(_inputs(model, table.column_names)), facts.input_domains(model))
-            score = frames.send(table, table.column_names, folder, upload=True)
+            score, _ = frames.send(table, table.column_names, folder, Route(upload=True))
             made.callback(h2o.remove, score)
             if score.nrows != len(table):
                 raise KitError(f"H2O finds {score.nrows:,} rows where there are {len(table):,}")
@@ -94,6 +95,12 @@ def export(model: Any, predictions: dict[str, Predictions], scored: pa.Table, fo
         notes.append(
             f"H2O {h2o.__version__} reserves MOJO export for licensed users, so the trees come from its "
             f"public tree API, which does not show {'; '.join(trees.spec.hidden)}."
+        )
+    if facts.launched_with_secret(model):
+        files = {}
+        notes.append(
+            "H2O's own model files are left out: they quote the options of the cluster's JVMs, "
+            "and one of those looks like a credential."
         )
     return Trained(
         engine="h2o",

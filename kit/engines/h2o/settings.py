@@ -7,6 +7,8 @@ from typing import Any
 
 import msgspec
 
+from kit.engines.h2o.jvm import REPRODUCIBLE
+from kit.engines.h2o.parsing import LARGEST_UPLOAD
 from kit.engines.parameters import Parameters, suggestion
 from kit.errors import KitError
 
@@ -16,7 +18,8 @@ _ALIASES = {
     "threads": ["nthreads"],
     "early_stopping": ["stopping_rounds"],
 }
-_OWN_CLUSTER = "the run's cluster is new, and holds only its data: train in your own, and call kit.record"
+_SET_AT_LAUNCH = {"threads": "-XX:ActiveProcessorCount", "nodes": "that many", "reproducible": REPRODUCIBLE}
+_OWN_CLUSTER = "a run can hold only what its own data and settings give: train by hand, and call kit.record"
 _REFUSED = {
     "max_runtime_secs": "a limit by the clock makes the model depend on the machine's load: set rounds, "
     "or timeout to end a run that takes too long",
@@ -47,6 +50,7 @@ def resolve(parameters: Parameters) -> Parameters:
     """H2O's own spellings moved to the kit's keys, or a refusal of what could not be repeated."""
     if parameters.device not in (None, "cpu"):
         raise KitError("H2O's GBM and DRF train on the CPU only: leave device out, or use engine: xgboost")
+    _check_cluster(parameters)
     for name, reason in _REFUSED.items():
         if parameters.params.get(name):
             raise KitError(f"params.{name} cannot be used: {reason}")
@@ -61,12 +65,36 @@ def resolve(parameters: Parameters) -> Parameters:
     return msgspec.structs.replace(parameters, params=params).absorbing(_ALIASES)
 
 
+def _check_cluster(asked: Parameters) -> None:
+    asked.check_cluster_keys("H2O", "nodes", "cluster", "chunk_size", "reproducible")
+    if _keeps_chunks(asked) and asked.params.get("auto_rebalance"):
+        raise KitError("params.auto_rebalance would undo chunk_size and reproducible: leave it out")
+    if asked.cluster is None:
+        return
+    asked = asked.absorbing({"threads": _ALIASES["threads"]})
+    for key, option in _SET_AT_LAUNCH.items():
+        if getattr(asked, key):
+            raise KitError(
+                f"{key} cannot be set on a cluster that is already running: leave it out, "
+                f"and start the cluster with {option}"
+            )
+    if (asked.chunk_size or 0) > LARGEST_UPLOAD:
+        raise KitError(f"rows are uploaded to your cluster, so chunk_size can be {LARGEST_UPLOAD} at most")
+
+
+def _keeps_chunks(asked: Parameters) -> bool:
+    """H2O would cut few chunks anew, by the processor count."""
+    return bool(asked.chunk_size or asked.reproducible)
+
+
 def estimator(parameters: Parameters) -> Any:
     """An untrained estimator, for parameters that have been resolved."""
     from h2o.estimators import H2OGradientBoostingEstimator, H2ORandomForestEstimator
     from h2o.exceptions import H2OTypeError
 
     arguments = {"score_tree_interval": 1} | parameters.params
+    if _keeps_chunks(parameters):
+        arguments["auto_rebalance"] = False
     algorithm = arguments.pop("algorithm", "gbm")
     if algorithm not in ("gbm", "drf"):
         raise KitError(f"params.algorithm must be gbm or drf, not {algorithm!r}")

@@ -31,6 +31,7 @@ _MULTICLASS = ("multiclass", "softmax", "multiclassova", "multiclass_ova", "ova"
 
 def settings(job: Job) -> tuple[Parameters, dict[str, Any]]:
     """The parameters with LightGBM's spellings of the kit's keys taken in, and LightGBM's `params`."""
+    job.parameters.check_cluster_keys("LightGBM")
     main_name = spellings()
     for name in job.parameters.params:
         if name not in main_name:

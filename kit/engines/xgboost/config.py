@@ -51,14 +51,26 @@ def names_in(config: dict[str, Any]) -> list[str]:
     return [name for name, _ in _leaves(config)]
 
 
-def reports_own_settings(config: dict[str, Any]) -> bool:
+def reports_own_settings(config: dict[str, Any], model_file: bytes) -> bool:
     """A booster loaded from a model file reports default settings, and nothing marks them as such."""
     asked = config["learner_train_param"]
-    # Training picks a metric, and loading does not.
+    # Training picks a metric, and loading does not. But so does `eval`.
     trained = bool(config["metrics"]) or asked["disable_default_eval_metric"] == "1"
     # Loading gives the fitted intercept as if it had been asked for, where the version shows that.
     loaded = asked.get("base_score", "[]") != "[]" and asked.get("boost_from_average") == "1"
-    return trained and not loaded
+    if loaded or not trained:
+        return False
+    if asked.get("base_score") == "[]":
+        return True
+    return _learning_settings(config) != _learning_settings(
+        config_of(xgboost.Booster(model_file=bytearray(model_file)))
+    )
+
+
+def _learning_settings(config: dict[str, Any]) -> dict[str, Any]:
+    """Those that nobody sets just to score or evaluate a model, as they do the threads, device and metric."""
+    settings = resolved_of(config) | {"seed": config["generic_param"]["seed"]}
+    return {name: value for name, value in settings.items() if "eval_metric" not in name}
 
 
 def resolved_of(config: dict[str, Any]) -> dict[str, Any]:

@@ -15,7 +15,6 @@ from xgboost.core import XGBoostError
 
 from kit.engines.base import Trained
 from kit.engines.boosters import (
-    LOADED,
     complaints,
     flat_history,
     from_margins,
@@ -33,6 +32,10 @@ from kit.trees.spec import Spec
 from kit.trees.xgboost import parse
 
 MODEL_FILE = "model.ubj"
+_LOADED_OR_DEFAULT = (
+    "The booster was loaded from a file, or has only the default settings that a loaded one reports. "
+    "So its settings are unknown, and the environment is the one that scored it."
+)
 
 
 def owns(model: object) -> bool:
@@ -77,13 +80,19 @@ def as_table(rows: Any) -> pa.Table:
 
 
 def described(
-    booster: xgboost.Booster, rows: Any, *, classes: tuple[str, ...] | None, missing: float | None
+    booster: xgboost.Booster,
+    rows: Any,
+    *,
+    classes: tuple[str, ...] | None,
+    missing: float | None,
+    trained_here: bool = False,
 ) -> Trained:
     """All but the predictions and the history."""
     content = bytes(booster.save_raw("ubj"))
     trees = _with_levels(with_spec(parse(content), classes=classes, missing_value=missing), rows)
     reported = config.config_of(booster)
-    resolved = config.resolved_of(reported) if config.reports_own_settings(reported) else None
+    known = trained_here or config.reports_own_settings(reported, content)
+    resolved = config.resolved_of(reported) if known else None
     gains = booster.get_score(importance_type="total_gain")
     return Trained(
         engine="xgboost",
@@ -94,7 +103,7 @@ def described(
         training=Training() if resolved is None else config.training_of(booster, resolved),
         environment=config.build(),
         importances={name: float(np.sum(gain)) for name, gain in gains.items()},
-        notes=[LOADED] if resolved is None else [],
+        notes=[] if known else [_LOADED_OR_DEFAULT],
     )
 
 

@@ -8,6 +8,7 @@ import re
 import warnings
 from typing import Any
 
+import msgspec
 import xgboost
 from xgboost.core import XGBoostError
 
@@ -15,6 +16,7 @@ from kit.engines.base import Job, Trained
 from kit.engines.boosters import check_objective, complaints, flat_history, settled, unknown_parameter
 from kit.engines.frames import Inputs, inputs_of, trial_inputs, unseen_levels
 from kit.engines.parameters import Parameters
+from kit.engines.xgboost import on_dask
 from kit.engines.xgboost.config import ALIASES, build, config_of, device_of, names_in
 from kit.engines.xgboost.models import described, predict
 from kit.errors import KitError
@@ -36,6 +38,8 @@ _RETIRED = {
 def check(job: Job) -> None:
     """Try the parameters on a few rows, since only XGBoost knows which of them it would use."""
     asked, params = _settings(job)
+    if on_dask.is_wanted(asked):
+        on_dask.check(job, asked)
     if asked.device not in (None, "cpu"):  # whether there is a GPU is for the machine that trains to say
         params = {name: params[name] for name in params.keys() - {"device", "sampling_method", "updater"}}
     booster, warned = _trial(job, params)
@@ -52,22 +56,21 @@ def train(job: Job) -> Trained:
         _require_gpu(job, params)
     missing, inputs = _missing(job), inputs_of(job)
     history: dict[str, Any] = {}
+    how: dict[str, Any] = {"num_boost_round": asked.rounds or _DEFAULT_ROUNDS, "verbose_eval": False}
+    how["early_stopping_rounds"] = asked.early_stopping
     with complaints("XGBoost", XGBoostError):
-        matrices = {role: _matrix(inputs[role], missing) for role in inputs if role != "score"}
-        booster = xgboost.train(
-            params,
-            matrices["train"],
-            asked.rounds or _DEFAULT_ROUNDS,
-            evals=[(matrix, role) for role, matrix in matrices.items()],
-            early_stopping_rounds=asked.early_stopping,
-            evals_result=history,
-            verbose_eval=False,
-        )
+        labelled = {role: inputs[role] for role in inputs if role != "score"}
+        matrices = {role: _matrix(rows, missing) for role, rows in labelled.items()}
+        if on_dask.is_wanted(asked):
+            booster, history = on_dask.fit(asked, params, labelled, missing, how)
+        else:
+            evals = [(matrix, role) for role, matrix in matrices.items()]
+            booster = xgboost.train(params, matrices["train"], evals=evals, evals_result=history, **how)
         if on_gpu and device_of(booster) != "cuda":
             raise KitError("device is cuda, but XGBoost fell back to the CPU during training")
         scored = inputs["score"]
         matrices["score"] = matrices["train"] if scored is inputs["train"] else _matrix(scored, missing)
-        trained = described(booster, scored.features, classes=job.classes, missing=missing)
+        trained = described(booster, scored.features, classes=job.classes, missing=missing, trained_here=True)
         spec = trained.forest.spec
         predictions = {role: predict(booster, spec, matrices[role]) for role in inputs if role != "train"}
         bare = None
@@ -81,6 +84,7 @@ def train(job: Job) -> Trained:
         trained,
         predictions=predictions,
         resolved=trained.resolved and trained.resolved | limits,
+        training=msgspec.structs.replace(trained.training, cluster=on_dask.layout(job)),
         history=flat_history(history),
         notes=trained.notes + notes,
         without_offset=bare,
@@ -89,6 +93,7 @@ def train(job: Job) -> Trained:
 
 def _settings(job: Job) -> tuple[Parameters, dict[str, Any]]:
     """The job's parameters with XGBoost's spellings of them taken in, and what to hand to XGBoost."""
+    job.parameters.check_cluster_keys("XGBoost", "workers", "partitions")
     given = job.parameters.params
     if "gpu_hist" in (given.get("tree_method"), str(given.get("updater")).removeprefix("grow_")):
         raise KitError("gpu_hist is gone from XGBoost: write device: cuda, with params.tree_method: hist")

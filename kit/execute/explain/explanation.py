@@ -38,6 +38,8 @@ def plan(a: Run, b: Run) -> tuple[list[str], list[str]]:
                 risks.append(f"execute the notebook {asked['notebook']}")
             else:
                 steps.append(f"train with the kit's own {asked.get('engine')} notebook")
+            if "cluster" in asked:
+                risks.append(f"send the rows to the cluster named by {asked['cluster']}, and train there")
             risks += [f"install {pin}" for pin in asked.get("packages", "").split()]
     return list(dict.fromkeys(steps)), list(dict.fromkeys(risks))
 

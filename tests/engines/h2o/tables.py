@@ -1,7 +1,15 @@
 import numpy as np
 import pandas as pd
 
+from kit.engines.job import load_job
+from kit.engines.parameters import to_parameters
+
 FEATURES = ["depth", "slope", "soil", "town"]
+
+
+def job_of(data, **given):
+    values = {"experiment": "plots", "data": str(data), "features": FEATURES, "target": "tall", "id": "plot"}
+    return load_job(to_parameters(values | {"rounds": 4, "seed": 1} | given))
 
 
 def plots(rows=3000, *, seed=0):

@@ -1,3 +1,5 @@
+import re
+
 import h2o
 import numpy as np
 import pyarrow as pa
@@ -10,11 +12,10 @@ from kit.engines.assemble import assemble_job
 from kit.engines.base import Rows
 from kit.engines.h2o import frames
 from kit.engines.h2o.training import train_connected
-from kit.engines.job import held_out, load_job
-from kit.engines.parameters import to_parameters
+from kit.engines.job import held_out
 from kit.errors import KitError
 from kit.runs.store import write_run
-from tests.engines.h2o.tables import FEATURES, plots
+from tests.engines.h2o.tables import FEATURES, job_of, plots
 
 
 @pytest.fixture(scope="module")
@@ -23,11 +24,6 @@ def files(tmp_path_factory):
     plots().to_csv(place / "train.csv", index=False)
     plots(800, seed=5).to_csv(place / "valid.csv", index=False)
     return place
-
-
-def job_of(data, **given):
-    values = {"experiment": "plots", "data": str(data), "features": FEATURES, "target": "tall", "id": "plot"}
-    return load_job(to_parameters(values | {"rounds": 4, "seed": 1} | given))
 
 
 @pytest.fixture
@@ -241,6 +237,19 @@ def test_bad_settings_are_refused_before_a_jvm_starts(given, message, files, jav
     monkeypatch.setattr("kit.engines.h2o.training.own_cluster", None)
     with pytest.raises(KitError, match=message):
         engine.train(job_of(files / "train.csv", **given))
+
+
+def test_chunks_alone_are_blamed_on_the_cluster_and_the_fix_makes_the_runs_agree(run_of, files):
+    a, b = (run_of(files / "train.csv", target="amount", chunk_size=size) for size in (None, 5000))
+    found = kit.compare(a, b)
+    assert found.verdict != "identical"
+    assert (found.causes[0].cause, found.causes[0].confidence) == ("cluster", "likely")
+    ((key, value),) = re.findall(r"`(\w+): (\w+)`", found.causes[0].fix)
+    assert_identical(a, run_of(files / "train.csv", target="amount", **{key: value}))
+
+
+def test_a_chunk_size_keeps_h2o_from_cutting_the_rows_anew(run_of, files):
+    assert run_of(files / "train.csv", rounds=1, chunk_size=10**6).record.training.cluster["chunks"] == 1
 
 
 @pytest.fixture(scope="module")
