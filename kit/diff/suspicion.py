@@ -41,7 +41,7 @@ _MARKS: dict[CauseName, dict[M, float]] = {
 _SETTINGS: list[tuple[str, tuple[M, ...]]] = [
     (r"^engine$|objective|distribution|booster$|boosting$", tuple(set(M) - {M.SCORING})),
     (r"^rounds$|stopping|metric|^score_|ntrees|num_iterations", (M.PREFIX,)),
-    (r"verbos|cache|_col_wise|_row_wise|deterministic|validate|debug", (M.DRIFT,)),
+    (r"verbos|cache|pool|_col_wise|_row_wise|deterministic|validate|debug", (M.DRIFT,)),
     (r"col_?sample|feature_fraction|mtries|interaction", (M.CANDIDATES, M.TIE)),
     (r"subsample|sample_rate|bagging|sampl.*(method|strategy)|(top|other)_rate|drop", (M.ROWS,)),
     (r"(pos|class)_weight|balance", (M.ROWS, M.START, M.LEAVES)),
@@ -49,7 +49,7 @@ _SETTINGS: list[tuple[str, tuple[M, ...]]] = [
     (r"bin|tree_method|histogram|sketch|extra_trees", (M.BINS, M.CANDIDATES, M.TIE)),
     (r"cat_|onehot|monoton|missing", (M.BINS, M.CANDIDATES, M.GROWTH)),
     (r"^eta$|learn.*rate", (M.LEAVES,)),
-    (r"lambda|alpha|delta_step|smooth|leafnode", (M.LEAVES, M.BINS, M.CANDIDATES, M.GROWTH)),
+    (r"lambda|alpha|delta_step|smooth|leafnode", (M.LEAVES, M.BINS, M.CANDIDATES, M.GROWTH, M.DRIFT, M.TIE)),
     (r"depth|leaves|grow_policy|gamma|gain|improvement", (M.GROWTH,)),
     (r"^min_", (M.GROWTH, M.BINS, M.CANDIDATES)),
 ]
@@ -81,6 +81,8 @@ def suspicion(factor: Factor, signature: Signature, pair: Pair) -> float:
     sampled = (
         factor.cause in needs and trainings and all(getattr(each, needs[factor.cause]) for each in trainings)
     )
+    if factor.cause == "seed" and factor.name != "seed":  # it may seed a step that is not in use
+        return mark("seed", signature)
     if factor.name.startswith("category coding") and mechanism == M.FRAME:
         return CERTAIN
     if (sampled or factor.cause == "data") and mechanism not in (M.PREFIX, M.SCORING, M.FRAME):
@@ -91,9 +93,7 @@ def suspicion(factor: Factor, signature: Signature, pair: Pair) -> float:
 
 
 def _must_matter(factor: Factor, pair: Pair) -> bool:
-    """A second seed may go unused, and a feature's value may change within its bin."""
-    if factor.cause == "seed":
-        return factor.name == "seed"
+    """A feature's value may change within its bin, but every target and weight counts."""
     sources = [side.record.source for side in (pair.a, pair.b) if side.record and side.record.source]
     if factor.name != "training rows" or len(sources) < 2 or not pair.a.scored:
         return factor.cause != "data" or factor.name == "validation split"
@@ -112,7 +112,7 @@ def _of_setting(factor: Factor, signature: Signature, pair: Pair) -> float:
     if mechanisms is None:
         return mark("parameters", signature) * 0.8
     if signature.mechanism in mechanisms:
-        return 0.9 if signature.mechanism == mechanisms[0] or len(mechanisms) > 5 else 0.65
+        return 0.9 if signature.mechanism == mechanisms[0] or len(mechanisms) > 6 else 0.65
     if mechanisms[0] in (M.PREFIX, M.DRIFT) or signature.mechanism == M.SCORING:
         return _FAINT if signature.mechanism in (M.FRAME, M.UNCLEAR) else 0
     # It may well change later trees, but something else came first.
