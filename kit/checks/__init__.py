@@ -1,0 +1,1 @@
+"""Numerical checks. Each raises an AssertionError with a report when it fails."""
