@@ -9,7 +9,7 @@ import click
 
 from kit.errors import KitError
 
-COMMANDS = ("demo", "init", "run", "ls", "compare", "gate", "explain", "bisect", "verify")
+COMMANDS = ("demo", "init", "run", "ls", "compare", "gate", "explain", "bisect", "verify", "add")
 
 
 class Trouble(click.ClickException):

@@ -4,7 +4,8 @@ from typing import Any
 
 import click
 
-from kit.cli.common import json_option, print_json, print_text, store_option
+from kit.cli.common import json_option, print_json, print_text, stop_on_request, store_option
+from kit.cli.progress import show_progress
 from kit.errors import KitError
 
 _EXPERIMENTS = {
@@ -28,6 +29,7 @@ def demo(store: str | None, as_json: bool) -> None:
         del experiments["demo-h2o"]
         skipped.append(f"The H2O part was skipped: {advice}")
     shown = []
+    stop_on_request()
     for name, title in experiments.items():
         print_text(f"{title}...", err=True)
         shown.append(found := _show(name, store))
@@ -49,7 +51,8 @@ def _show(name: str, store: str | None) -> dict[str, Any]:
     from kit.execute.notebooks import packaged
     from kit.runs.store import default_store
 
-    comparison = compare(run_experiment(packaged("parameters") / f"{name}.yaml", store=store))
+    file = packaged("parameters") / f"{name}.yaml"
+    comparison = compare(run_experiment(file, store=store, progress=show_progress))
     report = locations.join(default_store(store), f"{name}.html")
     comparison.to_html(report)
     return {"experiment": name, "report": locations.without_credentials(report)} | comparison.to_dict()

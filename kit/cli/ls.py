@@ -2,23 +2,29 @@ from __future__ import annotations
 
 import click
 
-from kit.cli.common import json_option, print_json, print_text, where_option
+from kit.cli.common import json_option, print_json, print_text, store_option, where_option
 
 
 @click.command()
-@click.argument("store", required=False)
+@click.argument("location", metavar="[STORE_OR_EXPERIMENT]", required=False)
+@store_option
 @where_option
 @json_option
-def ls(store: str | None, where: dict[str, str], as_json: bool) -> None:
+def ls(location: str | None, store: str | None, where: dict[str, str], as_json: bool) -> None:
     """List the experiments and runs in a store, or the runs of one experiment."""
     from kit import locations
     from kit.report.listing import run_entry, run_listing
     from kit.runs.selection import filter_runs, locate
-    from kit.runs.store import default_store, find_runs
+    from kit.runs.store import default_store
+    from kit.runs.survey import Survey, survey
 
-    folder = locate(store)[0] if store else default_store()
-    runs = filter_runs(find_runs(folder) if store or locations.exists(folder) else [], where)
+    folder = locate(location, store=store)[0] if location else default_store(store)
+    found = survey(folder) if location or store or locations.exists(folder) else Survey()
+    runs = filter_runs(found.runs, where)
     if as_json:
-        print_json({"runs": [run_entry(run) for run in runs]})
+        unreadable = [{"path": path, "error": problem} for path, problem in found.unreadable.items()]
+        print_json({"runs": [run_entry(run) for run in runs], "unreadable": unreadable})
     else:
         print_text(run_listing(runs) or f"No runs in {locations.without_credentials(folder)}.")
+    for problem in found.unreadable.values():
+        print_text(f"Not listed: {problem}", err=True)

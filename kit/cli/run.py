@@ -13,6 +13,7 @@ from kit.cli.common import (
     store_option,
     tag_option,
 )
+from kit.cli.progress import show_progress
 from kit.errors import KitError
 
 if TYPE_CHECKING:
@@ -25,6 +26,10 @@ if TYPE_CHECKING:
 @tag_option
 @store_option
 @click.option("--timeout", type=float, metavar="SECONDS", help="The time limit of each run.")
+@click.option("--resume", is_flag=True, help="Do only the runs that the last such batch lacks.")
+@click.option("--jobs", "-j", type=int, default=1, metavar="N", help="Runs at once, here or on each worker.")
+@click.option("--scheduler", metavar="URL", help="Train on Dask workers: an address, or a scheduler file.")
+@click.option("--each-worker", is_flag=True, help="Run the whole matrix on every worker.")
 @json_option
 def run(
     file: str,
@@ -32,45 +37,55 @@ def run(
     tags: dict[str, str],
     store: str | None,
     timeout: float | None,
+    resume: bool,
+    jobs: int,
+    scheduler: str | None,
+    each_worker: bool,
     as_json: bool,
 ) -> None:
     """Train through a notebook, once for each matrix cell and repeat.
 
     Exits 2 if any run failed, after finishing the others.
     """
-    from kit.execute.experiment import run_experiment
+    from kit.execute.experiment import Spread, run_experiment
 
     unsent = []
 
     def show(progress: Progress) -> None:
-        place, ended = f"[{progress.number}/{progress.total}]", progress.run
-        if ended is None:
-            print_text(f"{place} {progress.label} ...", err=True)
-            return
-        record = ended.record
-        kept = "" if record.status == "ok" else f", stored as {ended.path}"
-        print_text(f"{place} {record.status} after {record.seconds:.1f} s{kept}", err=True)
-        for line in filter(None, [record.error, *record.notes, progress.unsent]):
-            print_text(f"    {line}", err=True)
+        show_progress(progress)
         if progress.unsent:
-            unsent.append(ended)
+            unsent.append(progress.unsent)
 
     stop_on_request()
     runs = run_experiment(
-        file, overrides=dict(overrides), tags=tags, store=store, timeout=timeout, progress=show
+        file,
+        overrides=dict(overrides),
+        tags=tags,
+        store=store,
+        timeout=timeout,
+        spread=Spread(jobs=jobs, scheduler=scheduler, each_worker=each_worker),
+        resume=resume,
+        progress=show,
     )
     if as_json:
-        facts = ("status", "error", "experiment", "cell", "repeat")
+        facts = ("status", "error", "experiment", "batch", "cell", "repeat")
         print_json(
-            {"runs": [{"path": run.path} | {key: getattr(run.record, key) for key in facts} for run in runs]}
+            {
+                "runs": [
+                    {"path": run.path, "host": run.record.environment.get("host.name")}
+                    | {key: getattr(run.record, key) for key in facts}
+                    for run in runs
+                ]
+            }
         )
     else:
         for run in runs:
             print_text(f"{run.record.status:<7} {run.path}")
+    troubles = []
     if failed := [run for run in runs if run.record.status != "ok"]:
         reason = str(failed[0].record.error).partition("\n")[0].removesuffix(", at:")
-        raise KitError(f"{len(failed)} of {len(runs)} runs did not finish. The first: {reason}")
+        troubles.append(f"{len(failed)} of {len(runs)} runs did not finish. The first: {reason}")
     if unsent:
-        raise KitError(
-            f"{len(unsent)} of {len(runs)} runs are not in the store. The first is at {unsent[0].path}"
-        )
+        troubles.append(f"{len(unsent)} of {len(runs)} runs are not in the store. The first: {unsent[0]}")
+    if troubles:
+        raise KitError("\n".join(troubles))

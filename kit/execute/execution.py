@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import asyncio
 import logging
-import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,6 +20,8 @@ from kit.runs.record import Status
 if TYPE_CHECKING:
     from nbformat import NotebookNode
 
+_WATCH_EVERY = 0.05  # seconds
+
 
 @dataclass(frozen=True)
 class Ending:
@@ -32,26 +33,28 @@ class Ending:
 
 
 def execute(
-    notebook: NotebookNode, parameters: Mapping[str, Any], kernel: Kernel, *, timeout: float | None
+    notebook: NotebookNode,
+    parameters: Mapping[str, Any],
+    kernel: Kernel,
+    *,
+    timeout: float | None,
+    should_stop: Callable[[], bool],
 ) -> Ending:
     """papermill calls a notebook completed after a dead kernel or `sys.exit`, so its metadata is not read."""
     execution = _Execution(notebook, parameters, kernel)
     status: Status = "ok"
-    error, interrupted, started = None, False, time.monotonic()
-    # papermill limits only single cells, and handles no signal. So it gets a thread, and this one watches.
+    error, interrupted = None, False
+    # papermill limits only single cells, and cannot be stopped. So it gets a thread, and this one watches.
     with ThreadPoolExecutor(1) as pool:
         running = pool.submit(execution.run)
-        running.add_done_callback(lambda _: execution.began.set())
-        try:
-            execution.began.wait()
-            started = time.monotonic()
-            if not wait([running], timeout).done:
+        while error is None and not wait([running], _WATCH_EVERY).done:
+            if should_stop():
+                status, error, interrupted = "failed", execution.stop("the run was interrupted"), True
+            elif timeout is not None and execution.seconds > timeout:
                 status, error = "timeout", execution.stop(f"the time limit of {timeout:g} s ran out")
-        except KeyboardInterrupt:
-            status, error, interrupted = "failed", execution.stop("the run was interrupted"), True
     if error is None:
         status, error = execution.outcome(running.exception())
-    return Ending(status, error, execution.notebook, time.monotonic() - started, interrupted)
+    return Ending(status, error, execution.notebook, execution.seconds, interrupted)
 
 
 class _Execution:
@@ -63,10 +66,15 @@ class _Execution:
         self.notebook = parameterize_notebook(notebook, parameters, kernel_name="python3", language="python")
         # NaN among the parameters would make the notebook invalid JSON, and the injected cell has them all.
         self.notebook.metadata.papermill.parameters = {}
-        self.began = threading.Event()
+        self._began: float | None = None
         self._kernel = kernel
         self._manager = NotebookExecutionManager(self.notebook, progress_bar=False, autosave_cell_every=0)
         self._cell = 0
+
+    @property
+    def seconds(self) -> float:
+        """Since the kernel was ready for the first cell."""
+        return 0.0 if self._began is None else time.monotonic() - self._began
 
     def run(self) -> None:
         from papermill.clientwrap import PapermillNotebookClient
@@ -78,7 +86,7 @@ class _Execution:
             startup_timeout=300,
             iopub_timeout=60,
             store_widget_state=False,
-            on_notebook_start=lambda notebook: self.began.set(),
+            on_notebook_start=self._begin,
             on_cell_execute=self._entered,
         )
         self._manager.notebook_start()
@@ -112,6 +120,9 @@ class _Execution:
         if not self._cell and not isinstance(raised, DeadKernelError):
             return "crashed", f"the kernel did not start: {self._kernel.last_words() or raised}"
         return "crashed", self._placed(f"the kernel died ({self._kernel.cause_of_death()})")
+
+    def _begin(self, notebook: NotebookNode) -> None:
+        self._began = time.monotonic()
 
     def _entered(self, cell: NotebookNode, cell_index: int) -> None:
         self._cell = cell_index + 1

@@ -2,34 +2,26 @@
 
 from __future__ import annotations
 
-import json
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, replace
 from functools import cache
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import msgspec
 
 from kit import locations
-from kit.engines.parameters import KEYS, RUNNER_KEYS, scrubbed
-from kit.engines.table import entry, load_engine
 from kit.errors import KitError
 from kit.execute import publish
-from kit.execute.execution import Ending, execute
-from kit.execute.kernel import Kernel
+from kit.execute.local import Local
 from kit.execute.matrix import Cell, expand
-from kit.execute.notebooks import check_reads, code_digest, packaged, read_notebook, storable
-from kit.execute.packages import kernel_variables, provide
-from kit.execute.parameter_file import LOCATIONS, read_overrides, read_parameter_file
-from kit.execute.pins import libraries_of
-from kit.runs.record import NOTEBOOK_FILE, Record
+from kit.execute.parameter_file import read_overrides, read_parameter_file
+from kit.execute.resume import INPUTS_FILE, Inputs, done_already
+from kit.execute.scheduler import connected
+from kit.execute.tasks import Task, checked_tasks
+from kit.execute.venue import Venue
 from kit.runs.run import Run
-from kit.runs.store import default_store, find_runs, new_identity
-from kit.tables.builtin import is_builtin
-
-if TYPE_CHECKING:
-    from nbformat import NotebookNode
+from kit.runs.store import default_store, new_identity
 
 
 @dataclass(frozen=True)
@@ -41,6 +33,22 @@ class Progress:
     label: str
     run: Run | None = None
     unsent: str | None = None  # why the run is not in the store, and where it is
+    resumed: bool = False  # the run was in the store already
+
+
+@dataclass(frozen=True, kw_only=True)
+class Spread:
+    """Where the runs go, and how many at once on each machine or worker."""
+
+    jobs: int = 1
+    scheduler: str | None = None
+    each_worker: bool = False
+
+    def __post_init__(self) -> None:
+        if self.jobs < 1:
+            raise KitError(f"--jobs must be 1 or more, not {self.jobs}")
+        if self.each_worker and not self.scheduler:
+            raise KitError("--each-worker needs --scheduler")
 
 
 def run_experiment(
@@ -50,157 +58,105 @@ def run_experiment(
     tags: Mapping[str, str] | None = None,
     store: locations.Location | None = None,
     timeout: float | None = None,
+    spread: Spread | None = None,
+    resume: bool = False,
     progress: Callable[[Progress], None] | None = None,
 ) -> list[Run]:
     """The runs in matrix order, failed ones included. Bad input raises KitError before any is started."""
     given = read_overrides({**(overrides or {}), **({} if timeout is None else {"timeout": timeout})})
     given |= {f"tags.{name}": value for name, value in (tags or {}).items()}
-    return run_cells(expand(*read_parameter_file(file), given), store=store, progress=progress)
+    cells = expand(*read_parameter_file(file), given)
+    return run_cells(cells, store=store, spread=spread, resume=resume, progress=progress)
 
 
 def run_cells(
     cells: Sequence[Cell],
     *,
     store: locations.Location | None = None,
+    spread: Spread | None = None,
+    resume: bool = False,
     progress: Callable[[Progress], None] | None = None,
 ) -> list[Run]:
-    report = progress or (lambda _: None)
-    read = cache(read_notebook)
-    queue = [(cell, repeat) for cell in cells for repeat in range(cell.parameters.repeats)]
-    batch, _ = new_identity()
-    runs = []
-    for packages in dict.fromkeys(cell.parameters.packages for cell in cells):
-        provide(packages)
-    kernels = [_start(cells[0])]  # it comes up while the cells are checked, and each next one during a run
-    try:
-        _check(cells, read)
+    spread, store = spread or Spread(), locations.absolute(default_store(store))
+    with _venue(cells, spread) as venue:
+        from kit.runs.sources import load_data
+
+        load = cache(load_data)
+        tasks = checked_tasks(cells, load)
         publish.check_store(store)
-        for number, (cell, repeat) in enumerate(queue, 1):
-            label = _label(cell, repeat)
-            report(Progress(number, len(queue), label))
-            if number < len(queue):
-                kernels.append(_start(queue[number][0]))
-            ending = _execute(cell, read(_notebook(cell)), kernels[0])
-            record, files = _collect(cell, ending, kernels[0].stage, batch=batch, repeat=repeat)
+        inputs = Inputs(tasks, load)
+        numbered = dict(enumerate(_on_each_worker(tasks, venue) if spread.each_worker else tasks, 1))
+        earlier, done = done_already(numbered, inputs, venue, store, load) if resume else (None, {})
+        load.cache_clear()
+        batch = _Batch(
+            earlier or new_identity()[0], numbered, inputs, venue, store, progress or (lambda _: None)
+        )
+        return batch.finish(done)
+
+
+@contextmanager
+def _venue(cells: Sequence[Cell], spread: Spread) -> Iterator[Venue]:
+    if spread.scheduler is None:
+        with closing(Local(cells, jobs=spread.jobs)) as local:
+            yield local
+    else:
+        with connected(spread.scheduler) as client:
+            from kit.execute.fleet import Fleet
+
+            with closing(Fleet(client, cells, jobs=spread.jobs)) as fleet:
+                yield fleet
+
+
+def _on_each_worker(tasks: list[Task], venue: Venue) -> Iterator[Task]:
+    for task in tasks:
+        # One that no worker can run stays, so that it fails with the reason.
+        yield from [replace(task, worker=host.address) for host in venue.hosts(task)] or [task]
+
+
+@dataclass
+class _Batch:
+    name: str
+    tasks: dict[int, Task]
+    inputs: Inputs
+    venue: Venue
+    store: str
+    report: Callable[[Progress], None]
+
+    def finish(self, done: Mapping[int, Run]) -> list[Run]:
+        runs = dict(done)
+        for number, run in done.items():
+            self._tell(number, run=run, resumed=True)
+        self.venue.waiting = {number: task for number, task in self.tasks.items() if number not in runs}
+        try:
+            while len(runs) < len(self.tasks):
+                self.venue.advance(lambda number, where: self._tell(number, where=where))
+                self._store_finished(runs)
+        except (KeyboardInterrupt, KitError):
+            self.venue.interrupt()
+            self._store_finished(runs)
+            raise
+        return [runs[number] for number in self.tasks]
+
+    def _store_finished(self, runs: dict[int, Run]) -> None:
+        """An outcome stays with the venue until it is on some disk."""
+        interrupted = False
+        for number, (outcome, host) in sorted(self.venue.finished.items()):
+            record = msgspec.structs.replace(outcome.record, batch=self.name)
+            files = outcome.files | (
+                {INPUTS_FILE: self.inputs.file(self.tasks[number], host)} if host else {}
+            )
             unsent = None
             try:
-                run = publish.write_or_keep(default_store(store), record, files)
-            except publish.Unsent as error:
-                run, unsent = error.run, str(error)
-            kernels.pop(0).close()
-            runs.append(run)
-            report(Progress(number, len(queue), label, run, unsent))
-            if ending.interrupted:
-                raise KeyboardInterrupt
-    finally:
-        for kernel in kernels:
-            kernel.close()
-    return runs
+                if interrupted:
+                    raise publish.keep(self.store, record, files, publish.INTERRUPTED)
+                runs[number] = publish.write_or_keep(self.store, record, files, checked=True)
+            except (publish.Unsent, publish.UnsentOnInterrupt) as error:
+                runs[number], unsent = error.run, str(error)
+                interrupted |= isinstance(error, KeyboardInterrupt)
+            del self.venue.finished[number]
+            self._tell(number, run=runs[number], unsent=unsent)
+        if interrupted:
+            raise KeyboardInterrupt
 
-
-def _notebook(cell: Cell) -> str:
-    asked = cell.parameters
-    if asked.notebook is None and asked.engine is None:
-        raise KitError("the parameters lack engine (xgboost, h2o or lightgbm), or a notebook of your own")
-    return asked.notebook or str(packaged("notebooks") / entry(str(asked.engine)).notebook)
-
-
-def _check(cells: Sequence[Cell], read: Callable[[str], NotebookNode]) -> None:
-    from kit.engines.job import load_job
-    from kit.runs.sources import load_data
-
-    load = cache(load_data)
-    for cell in cells:
-        asked, location = cell.parameters, _notebook(cell)
-        try:
-            notebook = read(location)
-            if asked.notebook is not None:
-                keys = {axis.partition(".")[0] for axis in cell.axes} - {*RUNNER_KEYS, "experiment", "tags"}
-                check_reads(notebook, location, sorted(keys))
-                # Only the kit's own notebooks are known to read the data as the kit does.
-                for place in (asked.data, asked.score, asked.valid):
-                    if isinstance(place, str) and not is_builtin(place) and not locations.exists(place):
-                        raise KitError(f"{locations.without_credentials(place)} does not exist")
-            elif asked.engine in libraries_of(asked.packages):
-                load_job(asked, load=load)  # only the pinned release can judge its own parameters
-            else:
-                load_engine(str(asked.engine)).check(load_job(asked, load=load))
-        except KitError as error:
-            raise KitError(
-                f"{error} (in the cell {_label(cell)})" if len(cells) > 1 else str(error)
-            ) from None
-
-
-def _start(cell: Cell) -> Kernel:
-    asked, location = cell.parameters, _notebook(cell)
-    places = {key: place for key in LOCATIONS if isinstance(place := getattr(asked, key), str)}
-    environment = {publish.LOCATIONS: json.dumps(places)} | kernel_variables(asked.packages)
-    if asked.notebook is None:
-        modules = [entry(str(asked.engine)).module, "kit.execute.steps"]
-        return Kernel(cwd=Path.cwd(), environment=environment, modules=modules)
-    # The user's notebook starts in its own folder, as it does in JupyterLab.
-    return Kernel(
-        cwd=Path(location).parent if Path(location).is_file() else Path.cwd(), environment=environment
-    )
-
-
-def _execute(cell: Cell, notebook: NotebookNode, kernel: Kernel) -> Ending:
-    asked = cell.parameters
-    injected = {key: value for key, value in asked.shown().items() if key not in RUNNER_KEYS}
-    # An axis at its default must still replace the value in the notebook's own cell.
-    injected |= {
-        key: value for key, value in cell.axes.items() if key in KEYS and key not in (*injected, *RUNNER_KEYS)
-    }
-    ending = execute(notebook, injected, kernel, timeout=asked.timeout)
-    if asked.notebook is not None and ending.status in ("ok", "failed") and not ending.interrupted:
-        kernel.finish()
-    return ending
-
-
-def _collect(
-    cell: Cell, ending: Ending, stage: Path, *, batch: str, repeat: int
-) -> tuple[Record, dict[str, bytes]]:
-    """What the notebook left in its stage, if anything, as the run of this cell."""
-    asked, status, error = cell.parameters, ending.status, ending.error
-    if staged := find_runs(stage):
-        record = staged[0].record
-        files = {name: staged[0].read(name) for name in record.files}
-    else:
-        from kit.runs.environment import capture
-
-        identity, created = new_identity()
-        record = Record(
-            experiment="",
-            id=identity,
-            created=created,
-            status=status,
-            engine=asked.engine,
-            # This process has not loaded what the kernel was given.
-            environment=capture() | {f"packages.{name}": None for name in libraries_of(asked.packages)},
-        )
-        files = {}
-        if status == "ok":
-            status, error = "failed", "the notebook recorded nothing: end it with kit.record(model, score=X)"
-    record = msgspec.structs.replace(
-        record,
-        experiment=asked.experiment,
-        status=status,
-        error=error and locations.without_credentials(error),
-        seconds=round(ending.seconds, 3),
-        tags=scrubbed(record.tags | asked.tags),
-        code=code_digest(ending.notebook) if asked.notebook else None,
-        batch=batch,
-        cell=scrubbed(cell.axes),
-        repeat=repeat,
-        parameters=record.parameters | asked.shown(),
-    )
-    return record, files | {NOTEBOOK_FILE: storable(ending.notebook)}
-
-
-def _label(cell: Cell, repeat: int | None = None) -> str:
-    words = [f"{key}={value}" for key, value in scrubbed(cell.axes).items()]
-    if repeat is not None:
-        words.insert(0, cell.parameters.experiment)
-        if cell.parameters.repeats > 1:
-            words.append(f"repeat {repeat + 1}")
-    return " ".join(words)
+    def _tell(self, number: int, *, where: str = "", **ending: Any) -> None:
+        self.report(Progress(number, len(self.tasks), self.tasks[number].label + where, **ending))

@@ -18,6 +18,7 @@ import psutil
 from jupyter_client.kernelspec import KernelSpec, KernelSpecManager
 from jupyter_client.manager import KernelManager
 
+from kit.execute import strays
 from kit.execute.publish import STAGE
 
 _LONGEST_SOCKET_PATH = 100
@@ -34,9 +35,14 @@ class _OneSpec(KernelSpecManager):
 
 
 class Kernel:
-    """Starts at once, in the background. `modules` are imported while it waits for its notebook."""
+    """Starts at once, in the background. `modules` are imported while it waits for its notebook.
 
-    def __init__(self, *, cwd: Path, environment: Mapping[str, str], modules: Sequence[str] = ()) -> None:
+    A variable that is None in `environment` is unset.
+    """
+
+    def __init__(
+        self, *, cwd: Path, environment: Mapping[str, str | None], modules: Sequence[str] = ()
+    ) -> None:
         self.folder = Path(tempfile.mkdtemp(prefix="reprokit-"))  # only its owner can enter it
         self.stage = self.folder / "stage"
         self.stage.mkdir()
@@ -56,12 +62,22 @@ class Kernel:
         )
         # A profile of its own keeps the user's IPython start-up files out of the run.
         own = {STAGE: str(self.stage), "IPYTHONDIR": str(self.folder / "ipython")}
+        variables = {
+            name: value for name, value in {**os.environ, **environment, **own}.items() if value is not None
+        }
         with self._log.open("wb") as log:
-            self.manager.start_kernel(
-                cwd=str(cwd), env={**os.environ, **environment, **own}, stdout=log, stderr=subprocess.STDOUT
-            )
+            self.manager.start_kernel(cwd=str(cwd), env=variables, stdout=log, stderr=subprocess.STDOUT)
         self._process: subprocess.Popen[bytes] = self.manager.provisioner.process  # type: ignore[union-attr]
         self._born = psutil.Process(self._process.pid).create_time()
+        # Its input closes however this process dies, and it then clears up in this one's place.
+        remains = map(str, (self._process.pid, self._born, STAGE, self.stage, self.folder))
+        self._guard = subprocess.Popen(
+            ["/bin/sh", "-c", 'read _; exec "$@"', "sh", sys.executable, "-P", strays.__file__, *remains],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+        )
 
     def cause_of_death(self) -> str:
         code = self._process.poll()
@@ -90,16 +106,13 @@ class Kernel:
             self._process.wait(5)
 
     def kill(self) -> None:
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(self._process.pid, signal.SIGKILL)
+        strays.kill_group(self._process.pid)
         self._process.wait()
 
     def close(self) -> None:
         self.kill()
-        # A child may have left the kernel's process group, as a JVM does. It still has the kernel's stage.
-        for process in psutil.process_iter():
-            with suppress(psutil.Error):
-                if process.create_time() >= self._born and process.environ().get(STAGE) == str(self.stage):
-                    process.kill()
+        strays.kill_marked(STAGE, str(self.stage), self._born)
         self.manager.cleanup_resources()
         shutil.rmtree(self.folder, ignore_errors=True)
+        with self._guard:
+            self._guard.kill()

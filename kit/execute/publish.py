@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import secrets
+import shlex
 import tempfile
 from collections.abc import Mapping
 from contextlib import suppress
@@ -25,6 +26,7 @@ STAGE = "REPROKIT_STAGE"
 LOCATIONS = "REPROKIT_LOCATIONS"
 PACKAGES = "REPROKIT_PACKAGES"
 RESCUE_FOLDER = "reprokit-unsent"
+INTERRUPTED = "storing the run was interrupted"
 
 
 class Unsent(KitError):
@@ -33,6 +35,14 @@ class Unsent(KitError):
     def __init__(self, message: str, run: Run) -> None:
         super().__init__(message)
         self.run = run
+
+
+class UnsentOnInterrupt(KeyboardInterrupt):
+    """Ctrl-C came while a run was being stored, so it lies in a local folder."""
+
+    def __init__(self, unsent: Unsent) -> None:
+        super().__init__(str(unsent))
+        self.run = unsent.run
 
 
 def under_runner() -> bool:
@@ -57,29 +67,40 @@ def publish(store: locations.Location | None, record: Record, files: Mapping[str
     return write_run(os.environ[STAGE], record, files)
 
 
-def write_or_keep(store: str, record: Record, files: Mapping[str, bytes]) -> Run:
+def write_or_keep(store: str, record: Record, files: Mapping[str, bytes], *, checked: bool = False) -> Run:
+    """A `checked` store was there before. If its folder is gone, as after an unmount, it is not remade."""
+    store = locations.absolute(store)
     try:
-        return write_run(locations.absolute(store), record, files)
+        if checked and not locations.is_url(store) and not locations.is_folder(store):
+            raise KitError(f"the store {store} is gone")
+        return write_run(store, record, files)
     except KitError as error:
-        record = msgspec.structs.replace(
-            record, notes=[*record.notes, f"The store refused this run: {error}"]
-        )
-        for folder in (Path.cwd(), Path(tempfile.gettempdir())):
-            try:
-                run = write_run(folder / RESCUE_FOLDER, record, files)
-            except KitError:
-                continue
-            wanted = locations.without_credentials(locations.join(store, record.experiment))
-            raise Unsent(
-                f"{error}. The run is kept at {run.path}: copy that folder into {wanted}", run
-            ) from None
-        raise
+        raise keep(store, record, files, str(error)) from None
+    except KeyboardInterrupt:
+        raise UnsentOnInterrupt(keep(store, record, files, INTERRUPTED)) from None
+
+
+def keep(store: str, record: Record, files: Mapping[str, bytes], reason: str) -> Unsent:
+    """Write the run on this machine, and return the error that says how to send it."""
+    for folder in (Path(), Path(tempfile.gettempdir()), Path.home()):
+        with suppress(KitError):
+            run = write_run(folder / RESCUE_FOLDER, record, files)
+            run = Run(locations.absolute(run.location), run.record)
+            shown = locations.without_credentials(store)
+            command = shlex.join(["reprokit", "add", run.path, "--store", shown])
+            hint = "" if shown == store else ", with the store's credentials"
+            return Unsent(f"{reason}. The run is kept at {run.path}. To store it{hint}: {command}", run)
+    raise KitError(f"{reason}, and the run could not be kept on this machine either: free some disk space")
 
 
 def check_store(store: locations.Location | None) -> None:
     """Find out before training, rather than after it, that the store cannot be written to."""
-    with locations.reaching(default_store(store)) as (system, path):
+    with locations.reaching(default_store(store), to_write=True) as (system, path):
+        if locations.has_folders(system):
+            system.makedirs(path, exist_ok=True)
         probe = f"{path.rstrip('/')}/.probe-{secrets.token_hex(8)}"
-        system.pipe_file(probe, b"")
-        with suppress(OSError):  # a store may allow writing and forbid deleting
-            system.rm_file(probe)
+        try:
+            system.pipe_file(probe, b"probe")  # an empty file would fit on a full disk
+        finally:
+            with suppress(Exception):  # a store may allow writing and forbid deleting
+                system.rm_file(probe)

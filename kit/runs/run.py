@@ -37,9 +37,13 @@ class Run:
     def __repr__(self) -> str:
         return f"Run({self.path!r}, status={self.record.status!r})"
 
+    def fetch(self, name: str) -> bytes:
+        """A file as it is, unverified."""
+        return locations.read_bytes(locations.join(self.location, name))
+
     def read(self, name: str) -> bytes:
         """One of the run's files, if it still matches its checksum."""
-        content = locations.read_bytes(locations.join(self.location, name))
+        content = self.fetch(name)
         if checksum(content) != self.record.files.get(name):
             raise KitError(f"{locations.join(self.path, name)} is damaged: it does not match its checksum")
         return content

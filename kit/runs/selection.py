@@ -13,6 +13,7 @@ from kit.errors import KitError
 from kit.runs.record import Record
 from kit.runs.run import Run
 from kit.runs.store import default_store, find_runs
+from kit.runs.survey import survey
 from kit.text import count, listed
 
 _PLACES = {"latest": 1, "previous": 2}
@@ -26,13 +27,33 @@ def locate(
     folder, _, place = text.rpartition("@")
     if place not in _PLACES or not folder:
         folder, place = text, ""
-    if not (locations.is_url(folder) or os.path.isabs(folder) or locations.exists(folder)):  # noqa: PTH117
-        in_store = locations.join(default_store(store), folder)
+    if locations.is_url(folder) or os.path.isabs(folder):  # noqa: PTH117
+        return folder, place or None
+    in_store = locations.join(default_store(store), folder)
+    if not locations.exists(folder):
         if not locations.exists(in_store):
             shown = locations.without_credentials(default_store(store))
             raise KitError(f"{text} is no file or folder, and no experiment in the store {shown}")
-        folder = in_store
+        return in_store, place or None
+    is_bare = isinstance(selector, str) and not folder.startswith((".", "~")) and os.sep not in folder
+    # A store that is only the default is not asked about each local file.
+    if is_bare and (store or locations.is_folder(folder)):
+        folder = _one_of(folder, in_store)
     return folder, place or None
+
+
+def _one_of(local: str, in_store: str) -> str:
+    """A name that exists here may be an experiment too. A folder with no run and no model gives way."""
+    if os.path.realpath(local) == os.path.realpath(in_store) or not locations.is_folder(in_store):
+        return local
+    if locations.is_folder(local) and not locations.exists(locations.join(local, "model.ini")):
+        found = survey(local)
+        if not (found.runs or found.unreadable):
+            return in_store
+    raise KitError(
+        f"{local} is both here and an experiment in the store: "
+        f"write ./{local} or {locations.without_credentials(in_store)}"
+    )
 
 
 def select_runs(

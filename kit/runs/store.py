@@ -6,6 +6,7 @@ import os
 import re
 import secrets
 from collections.abc import Mapping
+from contextlib import suppress
 from datetime import UTC, datetime
 
 import msgspec
@@ -14,8 +15,11 @@ from kit import locations
 from kit.errors import KitError
 from kit.runs.record import RECORD_FILE, Record, decode_record, encode_record
 from kit.runs.run import Run, checksum
+from kit.runs.survey import survey
+from kit.runs.writing import write_folder
 
 _EXPERIMENT_NAME = re.compile(r"\w[\w.+= -]{0,99}(?<![. ])")
+_RUN_ID = re.compile(r"\w[\w.-]{0,99}")
 
 
 def default_store(store: locations.Location | None = None) -> str:
@@ -39,41 +43,32 @@ def new_identity() -> tuple[str, str]:
 
 def write_run(store: locations.Location, record: Record, files: Mapping[str, bytes]) -> Run:
     """Store the files, then the record that makes their folder a run."""
-    folder = locations.join(store, check_experiment_name(record.experiment), record.id)
-    record = msgspec.structs.replace(
-        record, files={name: checksum(content) for name, content in files.items()}
-    )
-    encoded = encode_record(record)
-    with locations.reaching(folder) as (system, path):
-        if system.exists(f"{path}/{RECORD_FILE}"):
+    sums = {name: checksum(content) for name, content in files.items()}
+    return put_run(store, encode_record(msgspec.structs.replace(record, files=sums)), files)[0]
+
+
+def put_run(store: locations.Location, encoded: bytes, files: Mapping[str, bytes]) -> tuple[Run, bool]:
+    """The run, and whether it is new there. Putting the very same run again changes nothing."""
+    record = decode_record(encoded, RECORD_FILE)
+    folder = run_folder(store, record)
+    with locations.reaching(folder, to_write=True) as (system, path):
+        with suppress(FileNotFoundError):
+            if system.cat_file(f"{path}/{RECORD_FILE}") == encoded:
+                return Run(folder, record), False
             raise KitError(f"{locations.without_credentials(folder)} is already a run, and runs never change")
-        for name, content in files.items():
-            system.pipe_file(f"{path}/{name}", content)
-        # The rename keeps a killed writer from leaving half a record.
-        system.pipe_file(f"{path}/{RECORD_FILE}.part", encoded)
-        system.mv(f"{path}/{RECORD_FILE}.part", f"{path}/{RECORD_FILE}")
-    return Run(folder, decode_record(encoded, RECORD_FILE))
+        write_folder(system, path, files, last=(RECORD_FILE, encoded))
+    return Run(folder, record), True
 
 
-def find_run_folders(location: locations.Location) -> dict[str, str]:
-    """Each run's folder in a store, an experiment or a run, with its record's path on the file system."""
-    with locations.reaching(location) as (system, path):
-        system.invalidate_cache()
-        root = system.info(path)["name"].rstrip("/")
-        files = [file for file in system.find(path, maxdepth=3) if file.endswith(f"/{RECORD_FILE}")]
-    return {locations.join(location, *file.removeprefix(root).split("/")[1:-1]): file for file in files}
+def run_folder(store: locations.Location, record: Record) -> str:
+    if not _RUN_ID.fullmatch(record.id):
+        raise KitError(f"{record.id!r} cannot be a run's id, as it names a folder")
+    return locations.join(store, check_experiment_name(record.experiment), record.id)
 
 
 def find_runs(location: locations.Location) -> list[Run]:
-    """The runs in a store, an experiment or a run's own folder, oldest first. Only records are read."""
-    folders = find_run_folders(location)
-    with locations.reaching(location) as (system, _):
-        whole = [None] * len(folders)
-        contents = system.cat_ranges(list(folders.values()), whole, whole, on_error="raise")
-    runs = [
-        Run(
-            folder, decode_record(content, locations.without_credentials(locations.join(folder, RECORD_FILE)))
-        )
-        for folder, content in zip(folders, contents, strict=True)
-    ]
-    return sorted(runs, key=lambda run: (run.record.created, run.record.id))
+    """The runs in a store, experiment, run folder or zip, oldest first. An unreadable one is an error."""
+    found = survey(location)
+    for problem in found.unreadable.values():
+        raise KitError(problem)
+    return found.runs

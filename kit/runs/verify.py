@@ -5,26 +5,31 @@ from __future__ import annotations
 from kit import locations
 from kit.errors import KitError
 from kit.runs.run import Run
-from kit.runs.store import find_run_folders
+from kit.runs.survey import Survey, survey
 
 
 def verify_runs(location: locations.Location) -> dict[str, list[str]]:
     """For each run's path, what is wrong with it."""
-    folders = find_run_folders(location)
-    if not folders:
-        raise KitError(f"{locations.without_credentials(location)} holds no run")
-    return {locations.without_credentials(folder): _problems(folder) for folder in folders}
+    found = survey_some(location)
+    unreadable = {path: [problem] for path, problem in found.unreadable.items()}
+    return {run.path: problems(run) for run in found.runs} | unreadable
 
 
-def _problems(folder: str) -> list[str]:
-    try:
-        run = Run.open(folder)
-    except KitError as error:
-        return [str(error)]
-    problems = []
+def survey_some(location: locations.Location) -> Survey:
+    found = survey(location)
+    if not (found.runs or found.unreadable):
+        raise KitError(
+            f"{locations.without_credentials(location)} holds no run: "
+            "that takes a folder with a run.json, or a whole zip of one"
+        )
+    return found
+
+
+def problems(run: Run) -> list[str]:
+    found = []
     for name in run.record.files:
         try:
             run.read(name)
         except KitError as error:
-            problems.append(str(error))
-    return problems
+            found.append(str(error))
+    return found

@@ -1,0 +1,38 @@
+"""Connecting to a Dask scheduler that the user started."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from kit.errors import KitError
+from kit.locations import without_credentials
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+CONNECT_SECONDS = 10
+
+
+@contextmanager
+def connected(scheduler: str) -> Iterator[Client]:
+    """`scheduler` is an address or a scheduler file. The scheduler and its workers are left running."""
+    try:
+        from distributed import Client
+    except ImportError:
+        raise KitError("--scheduler needs an extra: run pip install 'reprokit[dask]'") from None
+
+    shown, file = without_credentials(scheduler), Path(scheduler).expanduser()
+    if ":" not in scheduler and not file.is_file():  # Dask would wait for it for ever
+        raise KitError(f"{shown} is no scheduler file, and no address such as tcp://HOST:8786")
+    where = {"scheduler_file": str(file)} if file.is_file() else {"address": scheduler}
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # it logs tracebacks of what it also raises
+    try:
+        client = Client(**where, timeout=CONNECT_SECONDS, set_as_default=False)
+    except Exception as error:
+        raise KitError(f"cannot reach the scheduler {shown}: {without_credentials(str(error))}") from None
+    with client:
+        yield client
