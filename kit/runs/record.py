@@ -13,6 +13,7 @@ FORMAT = 1
 RECORD_FILE = "run.json"
 TREES_FILE = "trees.parquet"
 PREDICTIONS_FILE = "predictions.parquet"
+CHECKS_FILE = "checks.parquet"
 NOTEBOOK_FILE = "notebook.ipynb"
 
 Status = Literal["ok", "failed", "timeout", "crashed"]

@@ -8,9 +8,19 @@ from typing import TYPE_CHECKING
 
 from kit import locations
 from kit.errors import KitError
-from kit.runs.record import PREDICTIONS_FILE, RECORD_FILE, TREES_FILE, Record, StoredFile, decode_record
+from kit.runs.record import (
+    CHECKS_FILE,
+    PREDICTIONS_FILE,
+    RECORD_FILE,
+    TREES_FILE,
+    Record,
+    StoredFile,
+    decode_record,
+)
 
 if TYPE_CHECKING:
+    import pyarrow as pa
+
     from kit.tables.predictions import Predictions
     from kit.trees.forest import Forest
 
@@ -57,3 +67,8 @@ class Run:
         from kit.tables.stored import read_stored
 
         return read_stored(self.read(PREDICTIONS_FILE)) if PREDICTIONS_FILE in self.record.files else None
+
+    def checks(self) -> pa.Table | None:
+        from kit.runs.checks import read_checks
+
+        return read_checks(self.read(CHECKS_FILE)) if CHECKS_FILE in self.record.files else None
