@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import copy
 import logging
 import time
 from collections.abc import Callable, Mapping
@@ -63,6 +64,7 @@ class _Execution:
         from papermill.parameterize import parameterize_notebook
 
         logging.getLogger("papermill").setLevel(logging.CRITICAL)
+        notebook = copy.deepcopy(notebook)  # papermill writes into it, and other runs share it
         self.notebook = parameterize_notebook(notebook, parameters, kernel_name="python3", language="python")
         # NaN among the parameters would make the notebook invalid JSON, and the injected cell has them all.
         self.notebook.metadata.papermill.parameters = {}

@@ -29,7 +29,8 @@ def connected(scheduler: str) -> Iterator[Client]:
     if ":" not in scheduler and not file.is_file():  # Dask would wait for it for ever
         raise KitError(f"{shown} is no scheduler file, and no address such as tcp://HOST:8786")
     where = {"scheduler_file": str(file)} if file.is_file() else {"address": scheduler}
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # it logs tracebacks of what it also raises
+    for name in ("distributed", "tornado.application"):  # they log tracebacks of what is also raised
+        logging.getLogger(name).setLevel(logging.CRITICAL)
     try:
         client = Client(**where, timeout=CONNECT_SECONDS, set_as_default=False)
     except Exception as error:
