@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from distributed import Client
 
 HOST = "127.0.0.1"
+_START_LIMIT = 300  # seconds
 _SETTINGS = {
     # Dask serves HTTP even without a dashboard. Leave it nothing to serve.
     "distributed.scheduler.http.routes": [],
@@ -40,7 +41,8 @@ def local_cluster(workers: int, threads: int) -> Iterator[Client]:
 
     with ExitStack() as started:
         started.callback(_restore, dict(os.environ))
-        started.enter_context(dask.config.set(_SETTINGS))
+        folder = started.enter_context(tempfile.TemporaryDirectory(prefix="reprokit-dask-"))
+        started.enter_context(dask.config.set({**_SETTINGS, "temporary-directory": folder}))
         cluster = LocalCluster(
             n_workers=workers,
             threads_per_worker=threads,
@@ -50,10 +52,14 @@ def local_cluster(workers: int, threads: int) -> Iterator[Client]:
             dashboard_address=f"{HOST}:0",
             scheduler_kwargs={"dashboard": False},
             memory_limit=0,  # so that no rows are spilled to disk
-            local_directory=started.enter_context(tempfile.TemporaryDirectory(prefix="reprokit-dask-")),
             silence_logs=logging.CRITICAL + 1,  # a failed task is logged with its arguments: the rows
         )
-        yield started.enter_context(Client(started.enter_context(cluster)))
+        client = started.enter_context(Client(started.enter_context(cluster)))
+        try:
+            client.wait_for_workers(workers, timeout=_START_LIMIT)  # the cluster does not wait for them all
+        except TimeoutError:
+            raise KitError(f"Dask's workers did not all start within {_START_LIMIT} s") from None
+        yield client
 
 
 def _restore(variables: dict[str, str]) -> None:

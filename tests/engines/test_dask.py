@@ -93,9 +93,12 @@ def test_two_workers_record_their_rows_and_leave_nothing_behind(folder, tmp_path
 def test_partitions_lie_on_the_workers_on_record_and_strangers_are_kept_out(folder):
     import distributed
 
-    rows = inputs_of(job_of(folder))["train"]
+    job = job_of(folder, workers=2, partitions=5)
+    rows = inputs_of(job)["train"]
     with local_dask.local_cluster(2, 1) as client:
-        matrix = on_dask._dealt(client, rows, 5, 0.0)
+        matrix = on_dask._dealt(client, rows, job.parameters, 0.0)
+        with pytest.raises(KitError, match="worker died"):  # fewer workers would give another model
+            on_dask._dealt(client, rows, job_of(folder, workers=3).parameters, 0.0)
         names, holders = client.run(lambda dask_worker: dask_worker.name), client.who_has()
         starts = {}
         for address, parts in matrix.worker_map.items():

@@ -19,6 +19,8 @@ from kit.text import count
 if TYPE_CHECKING:
     from distributed import Client
 
+_LOST = "a Dask worker died, as when memory runs out"
+
 
 def is_wanted(asked: Parameters) -> bool:
     return bool(asked.workers or asked.partitions)
@@ -64,15 +66,15 @@ def fit(
     from distributed import KilledWorker
     from xgboost import dask
 
-    workers, partitions = _sizes(asked)
+    workers, _ = _sizes(asked)
     with local_cluster(workers, asked.threads or max(1, (openmp_threads() or 1) // workers)) as client:
-        matrices = {role: _dealt(client, rows, partitions, missing) for role, rows in inputs.items()}
+        matrices = {role: _dealt(client, rows, asked, missing) for role, rows in inputs.items()}
         evals = [(matrix, role) for role, matrix in matrices.items()]
         tracker = xgboost.collective.Config(tracker_host_ip=HOST)  # by default it takes the machine's address
         try:
             result = dask.train(client, params, matrices["train"], evals=evals, coll_cfg=tracker, **how)
         except KilledWorker:
-            raise KitError("a worker died during training, as when memory runs out") from None
+            raise KitError(_LOST) from None
     return result["booster"], result["history"]
 
 
@@ -86,14 +88,17 @@ def _blocks(rows: int, partitions: int) -> list[slice]:
     return list(itertools.starmap(slice, itertools.pairwise(cuts)))
 
 
-def _dealt(client: Client, rows: Inputs, partitions: int, missing: float) -> Any:
+def _dealt(client: Client, rows: Inputs, asked: Parameters, missing: float) -> Any:
     """Left alone, Dask puts partitions wherever there is room, and the model changes from run to run."""
     import dask.array
     from xgboost.dask import DaskDMatrix
 
+    workers, partitions = _sizes(asked)
     # XGBoost ranks its workers by their names as text.
     names = client.run(lambda dask_worker: f"{dask_worker.name}]")
     ranked = sorted(names, key=names.__getitem__)
+    if len(ranked) != workers:
+        raise KitError(_LOST)
     columns = {"data": rows.features, "label": rows.label, "weight": rows.weight, "base_margin": rows.offset}
     # The constructor cannot be told where partitions go. It gets a blank row, and then its map is replaced.
     blank = dask.array.zeros((1, rows.features.shape[1]))

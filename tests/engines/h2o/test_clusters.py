@@ -2,6 +2,7 @@
 
 import re
 import socket
+import subprocess
 import time
 
 import h2o
@@ -13,14 +14,14 @@ from h2o.estimators import H2OGradientBoostingEstimator
 import kit
 from kit.engines import h2o as engine
 from kit.engines.assemble import assemble_job
-from kit.engines.h2o import jvm
+from kit.engines.h2o import jvm, sweeper
 from kit.engines.h2o.attached import address_of
 from kit.engines.h2o.cluster import connected
 from kit.errors import KitError
 from kit.execute.explain.explanation import plan
-from kit.runs.store import write_run
+from kit.runs.store import find_runs, write_run
 from tests.engines.h2o.tables import FEATURES, job_of, plots
-from tests.execute.commands import reprokit_run, running, stored_bytes, write_parameters
+from tests.execute.commands import REPROKIT, running, stored_bytes, write_parameters
 
 LOGIN = ("me", "hunter/2")
 
@@ -124,10 +125,18 @@ def test_a_failure_and_cross_validation_leave_the_cluster_as_it_was(url, run_of)
 
 def test_a_killed_kernel_leaves_nothing_in_the_cluster_and_no_password_is_stored(url, data, tmp_path):
     values = {"engine": "h2o", "data": str(data), "target": "tall", "features": FEATURES}
-    file = write_parameters(tmp_path, cluster=with_login(url), rounds=100_000, timeout=7, **values)
-    done, (run,) = reprokit_run(file)
-    assert (run.record.status, run.record.parameters["cluster"]) == ("timeout", url)
-    assert b"hunter" not in stored_bytes(run) + (done.stdout + done.stderr).encode()
+    file = write_parameters(tmp_path, cluster=with_login(url), rounds=100_000, **values)
+    command = [*REPROKIT, "run", file, "--store", tmp_path / "store", "--timeout", "120"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as runner:
+        while len(state(url)[1]) < 2:  # until its model is being built
+            assert runner.poll() is None
+            time.sleep(0.2)
+        started = psutil.Process(runner.pid).children(recursive=True)
+        next(each for each in started if sweeper.__file__ in each.cmdline()).parent().kill()
+        printed, _ = runner.communicate()
+    (run,) = find_runs(tmp_path / "store")
+    assert (run.record.status, run.record.parameters["cluster"]) == ("crashed", url)
+    assert b"hunter" not in stored_bytes(run) + printed
     deadline = time.monotonic() + 30
     while state(url) != AS_FOUND and time.monotonic() < deadline:
         time.sleep(0.1)
