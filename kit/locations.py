@@ -17,7 +17,10 @@ if TYPE_CHECKING:
 
 Location = str | os.PathLike[str]
 
-_USER_AND_PASSWORD = re.compile(r"(?<=://)[^/\s]*@|(?<=://)[^/\s:@]+:(?!\d+/)[^\s@]*@")
+# A password may hold a slash. Digits before the first one are a port, except on S3, which has none.
+_USER_AND_PASSWORD = re.compile(
+    r"(?<=://)[^/\s]*@|(?<=://)[^/\s:@]+:(?!\d+/)[^\s@]*@|(?:(?<=s3://)|(?<=s3a://))[^/\s:@]+:[^\s@]*@"
+)
 _QUERY = re.compile(r"(://[^\s?]*)\?[^\s'\"]*")
 _S3 = ("s3", "s3a")
 _EXTRAS = {"s3": "s3", "s3a": "s3", "gs": "gcs", "gcs": "gcs"}

@@ -9,7 +9,20 @@ import click
 
 from kit.errors import KitError
 
-COMMANDS = ("demo", "init", "run", "ls", "compare", "gate", "explain", "bisect", "verify", "add")
+COMMANDS = (
+    "demo",
+    "init",
+    "run",
+    "ls",
+    "compare",
+    "gate",
+    "explain",
+    "bisect",
+    "sweep",
+    "record",
+    "verify",
+    "add",
+)
 
 
 class Trouble(click.ClickException):

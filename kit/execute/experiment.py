@@ -131,7 +131,7 @@ class _Batch:
             while len(runs) < len(self.tasks):
                 self.venue.advance(lambda number, where: self._tell(number, where=where))
                 self._store_finished(runs)
-        except (KeyboardInterrupt, KitError):
+        except BaseException:  # Ctrl-C above all: what has been trained is stored first
             self.venue.interrupt()
             self._store_finished(runs)
             raise

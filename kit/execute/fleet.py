@@ -35,7 +35,7 @@ class _Running:
 
 
 class Fleet(Venue):
-    """Each task is tied to one worker, so Dask never starts one again by itself."""
+    """Each task is tied to one worker, so that Dask never moves it to another by itself."""
 
     def __init__(self, client: Client, cells: Sequence[Cell], *, jobs: int) -> None:
         super().__init__()
@@ -47,7 +47,7 @@ class Fleet(Venue):
         self._last_seen: dict[str, float] = {}
         self._running: dict[int, _Running] = {}
         self._losses: Counter[int] = Counter()
-        self._interrupting = False
+        self._interrupting, self._fetch_seconds = False, 10
         deadline = time.monotonic() + WORKER_WAIT
         while not self._look():
             if time.monotonic() > deadline:
@@ -127,9 +127,10 @@ class Fleet(Venue):
             if here and future.status in ("pending", "lost"):
                 continue
             try:
-                outcome = future.result(timeout=WORKER_WAIT) if here else None
+                outcome = future.result(timeout=self._fetch_seconds) if here else None
             except TimeoutError:
-                continue  # its worker has just gone, or the run is still on its way
+                self._fetch_seconds *= 2  # its worker has just gone, or the run is large
+                continue
             except Exception as error:  # Dask's own, as `work` raises nothing
                 detail = f" ({type(error).__name__}: {error})"
             if outcome and (self._interrupting or not outcome.interrupted):

@@ -61,5 +61,7 @@ class Local(Venue):
     def _harvest(self) -> None:
         for number, future in list(self._running.items()):
             if future.done():
-                self.finished[number] = future.result(), self._host
-                del self._running[number]
+                try:
+                    self.finished[number] = future.result(), self._host
+                finally:
+                    del self._running[number]

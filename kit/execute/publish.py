@@ -84,13 +84,19 @@ def keep(store: str, record: Record, files: Mapping[str, bytes], reason: str) ->
     """Write the run on this machine, and return the error that says how to send it."""
     for folder in (Path(), Path(tempfile.gettempdir()), Path.home()):
         with suppress(KitError):
-            run = write_run(folder / RESCUE_FOLDER, record, files)
-            run = Run(locations.absolute(run.location), run.record)
+            run = _write_through_interrupts(locations.absolute(folder / RESCUE_FOLDER), record, files)
             shown = locations.without_credentials(store)
             command = shlex.join(["reprokit", "add", run.path, "--store", shown])
             hint = "" if shown == store else ", with the store's credentials"
             return Unsent(f"{reason}. The run is kept at {run.path}. To store it{hint}: {command}", run)
     raise KitError(f"{reason}, and the run could not be kept on this machine either: free some disk space")
+
+
+def _write_through_interrupts(folder: str, record: Record, files: Mapping[str, bytes]) -> Run:
+    """Ctrl-C is often pressed twice, and this is the only copy."""
+    while True:
+        with suppress(KeyboardInterrupt):
+            return write_run(folder, record, files)
 
 
 def check_store(store: locations.Location | None) -> None:

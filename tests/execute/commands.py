@@ -14,6 +14,14 @@ from kit.runs.run import Run
 
 REPROKIT = [sys.executable, "-m", "kit.cli"]
 SMALL = {"data": "synthetic-covertype:300", "target": "Elevation", "rounds": 2, "threads": 1}
+# Stores a run without an engine, whose import would take most of a test's time.
+STORE_EMPTY_RUN = """\
+import os
+from kit.execute.publish import publish
+from kit.runs.store import Record, new_identity
+identity, created = new_identity()
+tags = {name: os.environ.get(name, "") for name in ("WORKER", "OMP_NUM_THREADS", "PYTHONHASHSEED")}
+publish(None, Record(experiment="own", id=identity, created=created, status="ok", tags=tags), {})"""
 
 
 def write_parameters(folder, **values):

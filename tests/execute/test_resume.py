@@ -1,0 +1,78 @@
+"""`reprokit run --resume`."""
+
+from pathlib import Path
+
+from kit.execute.experiment import run_experiment
+from tests.execute.commands import STORE_EMPTY_RUN, reprokit_run, write_notebook, write_parameters
+from tests.samples import rows
+
+
+class Started(Exception):
+    pass
+
+
+def is_done(file, **how):
+    def stop_at_first_start(progress):
+        if progress.run is None:
+            raise Started
+
+    try:
+        return bool(run_experiment(file, resume=True, progress=stop_at_first_start, **how))
+    except Started:
+        return False
+
+
+def test_only_the_missing_failed_and_damaged_cells_run_again_in_the_same_batch(tmp_path):
+    fail_once = "import os\nassert seed != 2 or os.path.exists('mended')"
+    notebook = write_notebook(tmp_path, "seed = 0", fail_once, STORE_EMPTY_RUN)
+    file = write_parameters(tmp_path, notebook=notebook, matrix={"seed": [1, 2, 3, 4]})
+    first = run_experiment(file)
+    (tmp_path / "mended").touch()
+    Path(first[2].path, "run.json").unlink()
+    Path(first[3].path, "notebook.ipynb").write_text("")
+    done, second = reprokit_run(file, "--resume")
+
+    assert done.returncode == 0, done.stderr
+    assert [a.path == b.path for a, b in zip(first, second, strict=True)] == [True, False, False, False]
+    assert {run.record.batch for run in second} == {first[0].record.batch}
+    assert is_done(file)
+
+    (tmp_path / "mended").unlink()
+    run_experiment(file, overrides={"seed": 2})
+    assert not is_done(file, overrides={"seed": 2})  # only an older batch has it
+
+
+def test_a_cell_is_done_only_for_the_same_inputs(tmp_path, monkeypatch):
+    data = rows()[0].round(3)
+    data.to_csv(tmp_path / "rows.csv", index=False)
+    data.to_csv(tmp_path / "moved.csv.gz", index=False)
+    file = write_parameters(tmp_path, engine="xgboost", data="rows.csv", target="height", rounds=2)
+    run_experiment(file)
+
+    assert is_done(file, overrides={"data": tmp_path / "moved.csv.gz"})
+    assert not is_done(file, overrides={"rounds": 3})
+    assert not is_done(file, tags={"build": "2"})
+    with monkeypatch.context() as elsewhere:
+        elsewhere.setattr("platform.node", lambda: "another-machine")
+        assert not is_done(file)
+    with monkeypatch.context() as upgraded:
+        (tmp_path / "more/numpy-99.dist-info").mkdir(parents=True)
+        upgraded.syspath_prepend(tmp_path / "more")
+        assert not is_done(file)
+    assert is_done(file)
+    data[::-1].to_csv(tmp_path / "rows.csv", index=False)
+    assert not is_done(file)
+
+
+def test_an_edited_notebook_or_the_file_that_it_reads_is_not_done(tmp_path):
+    (tmp_path / "rows.any").write_text("1")
+    file = write_parameters(
+        tmp_path, notebook=write_notebook(tmp_path, "data = None", STORE_EMPTY_RUN), data="rows.any"
+    )
+    run_experiment(file)
+    (tmp_path / "rows.any").write_text("2")
+    assert not is_done(file)
+    (tmp_path / "rows.any").write_text("1")
+    assert is_done(file)
+    write_notebook(tmp_path, "data = None", "edited = True", STORE_EMPTY_RUN)
+    assert not is_done(file)
