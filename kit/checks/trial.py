@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 
 @dataclass
 class Notes:
+    on_path: Callable[[list[str]], None] | None = None
     paths: list[str] = field(default_factory=list)
     error: float | None = None
 
@@ -19,6 +21,8 @@ def note_path(name: str) -> None:
     """Record a code path that really ran."""
     if current is not None and str(name) not in current.paths:
         current.paths.append(str(name))
+        if current.on_path:
+            current.on_path(current.paths)
 
 
 def note_error(value: float) -> None:

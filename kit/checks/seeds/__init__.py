@@ -1,0 +1,1 @@
+"""Running a check under a seed, and judging what comes of it."""

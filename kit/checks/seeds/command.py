@@ -1,0 +1,83 @@
+"""Judging a command by its exit status and by the end of what it printed."""
+
+from __future__ import annotations
+
+import re
+import signal
+
+from kit.checks.seeds.protocol import LONGEST_MESSAGE, LONGEST_STACK, Trial
+from kit.text import shortened
+
+SKIPPED = 77  # by the convention of Automake, Meson and many CTest suites
+NOT_FOUND = (126, 127)  # from the shell
+_COLOUR = re.compile("\x1b\\[[0-9;]*m")
+_PYTEST_SUMMARY = re.compile(r"(?m)^=* ?((?:no tests ran|\d+ [a-z]+)(?:, \d+ [a-z ]+)*) in [\d.]+s\b")
+_NOTHING_RAN = re.compile(
+    r"(?m)^(?:No tests were found!!!|Ran 0 tests in .*|\[  PASSED  \] 0 tests\."
+    r"|ERROR: (?:file or directory )?not found: .*"
+    r"|Ran (\d+) tests? in .*\n\nOK \(skipped=\1\))$|\A[sx]+ +\[100%\]\s*\Z"
+)
+_TEST_RUNNER = re.compile(r"(?m)^(?:Ran \d+ tests? in |Total Test time|\[=+\] \d+ tests? from )")
+# The line that best tells one failure from another, in order of preference.
+_REASONS = [
+    re.compile(r"(?m)^E {3,}(\S.*)"),
+    re.compile(r"(?m)^((?:\w+\.)*\w*(?:Error|Exception)\b.*)"),
+    re.compile(r"(?m)^((?:FAILED|ERROR) .*)"),
+]
+_FRAME = re.compile(r'(?m)^  File "(.*)", (line \d+,? in .*)')
+_MACHINERY = re.compile(r"<frozen runpy>|.*/(?:kit/checks/seeds|kit/execute/sweep|_pytest|pluggy)/")
+
+
+def judge_command(seed: int, status: int, out: str, err: str, digest: str | None) -> Trial:
+    """`digest` is of all its standard output."""
+    out, err = _COLOUR.sub("", out), _COLOUR.sub("", err)
+    both = f"{out}\n{err}"
+    summaries = _PYTEST_SUMMARY.findall(both)
+    if summaries or _TEST_RUNNER.search(both):
+        digest = None  # they print timings, and no result
+    if status < 0 or 128 < status < 128 + signal.NSIG:
+        return Trial(
+            seed, "crash", death(status if status < 0 else 128 - status, err), stack=dumped_stack(err)
+        )
+    if status in (SKIPPED, *NOT_FOUND):
+        return Trial(seed, "not_run", _reason(status, out, err))
+    if status in (0, 4, 5):
+        if summaries and not any(re.search(r"\d (x?passed|failed|error)", each) for each in summaries):
+            return Trial(seed, "not_run", f"pytest ran nothing: {summaries[-1]}")
+        if nothing := _NOTHING_RAN.search(both):
+            return Trial(seed, "not_run", f"no test ran: {' '.join(nothing[0].split())}")
+    if status == 0:
+        return Trial(seed, "pass", digest=digest)
+    return Trial(seed, "fail", _reason(status, out, err), digest)
+
+
+def death(status: int, output: str) -> str:
+    """How a process ended. Native code often says why, just before Python dumps its stack."""
+    if status >= 0:
+        return f"the process exited with status {status} instead of returning"
+    name = signal.strsignal(-status) or f"signal {-status}"
+    if status == -signal.SIGKILL:
+        return f"{name}, as when memory runs out"
+    said = _last_line(output.partition("Fatal Python error")[0]) if status == -signal.SIGABRT else ""
+    return f"{name}: {said}" if said else name
+
+
+def dumped_stack(output: str) -> str | None:
+    """Each Python thread as a fatal signal found it, outermost frame first, and the main thread last."""
+    threads = []
+    for part in output.partition("Fatal Python error")[2].split("\n\n"):
+        frames = [
+            f'  File "{file}", {place}' for file, place in _FRAME.findall(part) if not _MACHINERY.match(file)
+        ]
+        threads += ["\n".join(frames[::-1])] if frames else []
+    return shortened("\n\n".join(threads), LONGEST_STACK) or None
+
+
+def _reason(status: int, out: str, err: str) -> str:
+    telling = (found[1] for pattern in _REASONS if (found := pattern.search(f"{out}\n{err}")))
+    said = shortened(next(telling, None) or _last_line(err) or _last_line(out), LONGEST_MESSAGE)
+    return f"exit status {status}: {said}".removesuffix(": ")
+
+
+def _last_line(text: str) -> str:
+    return shortened(text.strip().rpartition("\n")[2].strip(), LONGEST_MESSAGE)

@@ -1,0 +1,1 @@
+"""A check under many seeds: its processes, its progress, and the run that comes of it."""

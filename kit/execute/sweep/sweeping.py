@@ -1,0 +1,149 @@
+"""A whole sweep, from a request to its result and its stored run."""
+
+from __future__ import annotations
+
+import hashlib
+import sys
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing
+from functools import partial
+from typing import Any
+
+from kit.checks.seeds.protocol import Batch, Check, Trial
+from kit.checks.seeds.ranges import parse_seeds, spell_seeds
+from kit.checks.seeds.result import Failure, Replayed, SweepResult
+from kit.checks.seeds.tally import Tally
+from kit.engines.parameters import scrubbed
+from kit.errors import KitError
+from kit.execute.packages import provide
+from kit.execute.publish import check_store, publish
+from kit.execute.sweep.journal import Journal
+from kit.execute.sweep.pool import LocalPool, Pool, batches, threads
+from kit.execute.sweep.request import Request
+from kit.execute.sweep.runners import Stop
+from kit.execute.venue import this_host
+from kit.runs.checks import CheckResult, write_checks
+from kit.runs.record import CHECKS_FILE, Record
+from kit.runs.store import new_identity
+from kit.text import count, shortened
+
+REPLAYED_GROUPS = 5
+REPLAYED_SEEDS = 2  # in each group
+PROGRESS_SECONDS = 2
+
+
+def run_sweep(request: Request, *, say: Callable[[str], None] = lambda text: None) -> SweepResult:
+    """`say` is told of progress. An interrupted sweep stores nothing, and can be resumed."""
+    check, seeds, experiment = request.check(), parse_seeds(request.seeds), request.experiment_name
+    if getattr(sys.modules["__main__"], "IS_SWEEP_WORKER", False):
+        raise KitError('a swept file starts a sweep itself: put that under `if __name__ == "__main__":`')
+    if request.stored:
+        check_store(request.store)
+    provide(check.packages)
+    began, tally = time.monotonic(), Tally(seeds)
+    with ExitStack() as held:
+        pool = _pool(request, check, len(seeds), held)
+        journal = held.enter_context(
+            closing(Journal(_identity(request, check, seeds), resume=request.resume))
+        )
+        finished = held.enter_context(closing(_finished(request, pool, journal, tally, say)))
+        name = request.check_name
+        table = write_checks(_row(name, trial) for batch in finished for trial in batch.trials)
+        pool.rest()
+        result = tally.result(name, partial(request.replay, check), failure_rate=request.failure_rate)
+        _replay(result, pool, request.replays, say)
+        result.seconds = round(time.monotonic() - began, 3)
+        if request.stored:
+            record = _record(request, check, experiment, tally, result)
+            result.path = publish(request.store, record, {CHECKS_FILE: table}).path
+        journal.discard()
+    return result
+
+
+def _pool(request: Request, check: Check, seeds: int, held: ExitStack) -> Pool:
+    pool: Pool
+    if request.scheduler:
+        from kit.execute.scheduler import connected
+
+        client = held.enter_context(connected(request.scheduler))
+        from kit.execute.sweep.on_dask import DaskPool
+
+        pool = DaskPool(client, check, jobs=request.jobs)
+    else:
+        pool = LocalPool(check, size=request.jobs, echo=seeds == 1)
+    held.callback(pool.rest)
+    return pool
+
+
+def _identity(request: Request, check: Check, seeds: Sequence[int]) -> object:
+    host = this_host([check.packages])
+    labels = [request.check_name, request.experiment_name, dict(request.tags), request.scheduler]
+    return [check, spell_seeds(seeds), labels, host.machine, host.installed.get(check.packages)]
+
+
+def _finished(
+    request: Request, pool: Pool, journal: Journal, tally: Tally, say: Callable[[str], None]
+) -> Iterator[Batch]:
+    for batch in journal.earlier():
+        tally.add(batch)
+        yield batch
+    tally.resumed = tally.done
+    if request.resume:
+        say(
+            f"Going on after {count(tally.done, 'seed')}."
+            if tally.done
+            else "No interrupted sweep has this code, these seeds and this machine: starting afresh."
+        )
+    said = time.monotonic()
+    with closing(batches(pool, tally.waiting(), journal.keep)) as running:
+        for batch in running:
+            tally.add(batch)
+            if time.monotonic() - said > PROGRESS_SECONDS or tally.done == len(tally.seeds):
+                said = time.monotonic()
+                say(f"[{tally.done:,}/{len(tally.seeds):,}] {len(tally.failed):,} failed")
+            yield batch
+
+
+def _row(name: str, trial: Trial) -> CheckResult:
+    message = f"{trial.message}\n{trial.stack}" if trial.stack else trial.message
+    return CheckResult(name, trial.seed, trial.outcome, message, trial.digest, trial.error, trial.path)
+
+
+def _replay(result: SweepResult, pool: Pool, times: int, say: Callable[[str], None]) -> None:
+    def again(failure: Failure, stop: Stop) -> None:
+        outcomes: list[str] = []
+        while len(outcomes) < (1 if failure.outcome == "hang" else times) and "pass" not in outcomes:
+            outcomes += [trial.outcome for trial in pool.run([failure.seed], stop, fresh=True).trials]
+        failure.replayed = Replayed.of(outcomes)
+
+    chosen = {seed for group in result.groups[:REPLAYED_GROUPS] for seed in group.seeds[:REPLAYED_SEEDS]}
+    if times and chosen:
+        say(f"Replaying {count(len(chosen), 'seed')} in fresh processes ...")
+        with threads(pool.size) as (executor, stop):
+            list(executor.map(partial(again, stop=stop), (f for f in result.failures if f.seed in chosen)))
+
+
+def _record(request: Request, check: Check, experiment: str, tally: Tally, result: SweepResult) -> Record:
+    identity, created = new_identity()
+    parameters: dict[str, Any] = {
+        "check": result.check,
+        "seeds": shortened(spell_seeds(tally.seeds), 200),
+        "timeout": check.timeout,
+        "seed_env": request.seed_env,
+        "packages": check.packages,
+    }
+    code = [hashlib.sha256(check.source).hexdigest(), *sorted(tally.sources.values())]
+    return Record(
+        kind="check",
+        experiment=experiment,
+        id=identity,
+        created=created,
+        status="ok",
+        seconds=result.seconds,
+        tags=scrubbed(dict(request.tags)),
+        code=None if check.command else hashlib.sha256("".join(code).encode()).hexdigest()[:16],
+        parameters={key: value for key, value in parameters.items() if value is not None},
+        environment=tally.environment,
+        notes=result.notes,
+    )
