@@ -26,11 +26,15 @@ def unequal(a: Array, b: Array) -> Array:
 
 
 def absolute_gap(a: Array, b: Array) -> Array:
-    """`abs(a - b)` in float64: 0 between equal values, infinite between unequal non-finite ones."""
+    """`abs(a - b)` in float64 or wider: 0 between equal values, infinite between unequal non-finite ones."""
     if a.dtype.kind in "iu" and a.dtype.kind == b.dtype.kind:
         return _integer_gap(a, b).astype(np.float64)
     with np.errstate(invalid="ignore", over="ignore"):
-        gap = np.abs(np.subtract(a, b, dtype=np.float64))
+        (a_high, a_low), (b_high, b_low) = _split(a), _split(b)
+        gap = np.subtract(a_high, b_high, dtype=np.result_type(a, b, np.float64))
+        if a_high is not a or b_high is not b:
+            gap += a_low - b_low
+        gap = np.abs(gap)
     undefined = np.isnan(gap)
     if undefined.any():
         gap[undefined] = np.where(unequal(a[undefined], b[undefined]), np.inf, 0.0)
@@ -80,6 +84,14 @@ def _ordinal(values: Array) -> Array:
     """Number the floats of one type in order, so that neighbours differ by 1."""
     bits = values.view(f"i{values.dtype.itemsize}")
     return np.where(bits < 0, np.iinfo(bits.dtype).min - bits, bits)
+
+
+def _split(values: Array) -> tuple[Array, Array | float]:
+    """The part that float64 holds exactly, and the rest: the last bits of integers beyond 2**53."""
+    if values.dtype.kind not in "iu" or values.dtype.itemsize < 8:
+        return values, 0.0
+    low = np.where(np.abs(values, dtype=np.float64) < 2**53, 0, values & 2047)
+    return values - low, low.astype(np.float64)
 
 
 def _integer_gap(a: Array, b: Array) -> Array:

@@ -25,6 +25,14 @@ def test_ulps_count_float_steps(dtype, start, steps):
     assert numeric.ulp_gap(a, b)[0] == numeric.ulp_gap(b, a)[0] == steps
 
 
+@given(st.integers(2**53, 2**63 - 3), st.integers(-2, 2))
+def test_gaps_between_large_integers_of_other_types_stay_exact(whole, step):
+    one, real = np.array([whole]), float(whole + step)
+    assert numeric.absolute_gap(one, np.array([whole + step], np.uint64))[0] == abs(step)
+    assert numeric.absolute_gap(one, np.array([real]))[0] == abs(whole - int(real))
+    assert numeric.absolute_gap(np.array([-real]), -one)[0] == abs(whole - int(real))
+
+
 def test_ulps_do_not_overflow_across_the_whole_range():
     top = np.array([np.finfo(np.float32).max])
     assert numeric.ulp_gap(top, -top)[0] == 2 * 0x7F7FFFFF
