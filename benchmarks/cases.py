@@ -92,7 +92,7 @@ CASES = [
         {"valid": 0.25, "rounds": 200, "params.eta": 0.9},
     ),
     Case("partitions", "cluster", {"partitions": (2, 6)}, _SEED | _IDLE, {"workers": 2}),
-    Case("chunks", "cluster", {"chunk_size": (200_000, 9000)}, _SEED, _H2O),
+    Case("chunks", "cluster", {"chunk_size": (200_000, 9000)}, _SEED, _H2O | {"data": "thirds.csv"}),
     Case("sparse", "scoring", {"params.form": ("dense", "sparse")}, _THREADS, _OWN),
     Case("noisy", "nondeterministic", {}, {}, _OWN | {"params.noise": 1e-4}),
     Case("same-xgboost", None, {}, _THREADS | _SEED | _MOVED | {"params.max_depth": (None, 6)}),
@@ -124,6 +124,7 @@ def write_inputs(covertype: pd.DataFrame, folder: Path) -> None:
         "test": table[-1000:],
         "shuffled": rows.sample(frac=1, random_state=0),
         "one-target": rows.assign(Elevation=rows.Elevation + (rows.index == 777) * 50),
+        "thirds": rows.assign(Elevation=rows.Elevation / 3),  # whole numbers sum alike in any order
         "rounded": rows.assign(
             Horizontal_Distance_To_Roadways=rows.Horizontal_Distance_To_Roadways.round(-1)
         ),

@@ -115,6 +115,8 @@ def to_parameters(values: Mapping[str, Any]) -> Parameters:
     for key in values:
         if key not in KEYS:
             raise KitError(f"{key!r} is not a parameter{suggestion(key, KEYS)}")
+    if re.search(":.*@", without_credentials(str(values.get("cluster")))):  # it would be stored as a path
+        raise KitError("cluster seems to hold a login: write it as https://user:password@host:port")
     try:
         given = {key: value for key, value in values.items() if value is not None}
         return msgspec.convert(given, Parameters, strict=False)

@@ -105,6 +105,15 @@ def test_a_loaded_booster_stays_unknown_after_eval(intercept):
     assert kit.record(trained, score=X).record.resolved["subsample"] == 0.5
 
 
+def test_a_wrapper_with_default_settings_is_known_unless_it_was_loaded(tmp_path):
+    fitted, loaded = xgboost.XGBRegressor(n_estimators=2).fit(NUMBERS, Y), xgboost.XGBRegressor()
+    fitted.save_model(tmp_path / "model.ubj")
+    loaded.load_model(tmp_path / "model.ubj")
+    loaded.get_booster().eval(xgboost.DMatrix(NUMBERS, Y))
+    assert kit.record(loaded, score=NUMBERS).record.resolved is None
+    assert kit.record(fitted, score=NUMBERS).record.resolved["eta"] == 0.3
+
+
 def test_a_wrapper_that_stopped_early_predicts_as_it_does_itself():
     model = xgboost.XGBRegressor(
         n_estimators=50, learning_rate=1, early_stopping_rounds=2, missing=0, n_jobs=1

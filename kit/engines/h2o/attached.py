@@ -26,8 +26,7 @@ def address_of(cluster: str) -> tuple[str, tuple[str, str] | None]:
     forms = "a URL with a port, such as http://host:54321, or the file that H2O's driver writes with -notify"
     if not cluster.startswith(("http://", "https://")):
         if not locations.exists(cluster):
-            # Without a scheme, a login looks like a part of a path.
-            raise KitError(f"cluster: {shown.rpartition('@')[2]} does not exist. Give {forms}")
+            raise KitError(f"cluster: {shown} does not exist. Give {forms}")
         url = locations.read_bytes(cluster).decode(errors="replace").partition("\n")[0].strip()
         url = url if locations.is_url(url) else f"http://{url}"
     bare = locations.without_credentials(url).rstrip("/")

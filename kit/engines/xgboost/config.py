@@ -51,7 +51,7 @@ def names_in(config: dict[str, Any]) -> list[str]:
     return [name for name, _ in _leaves(config)]
 
 
-def reports_own_settings(config: dict[str, Any], model_file: bytes) -> bool:
+def reports_own_settings(config: dict[str, Any], model_file: bytes, *, never_loaded: bool) -> bool:
     """A booster loaded from a model file reports default settings, and nothing marks them as such."""
     asked = config["learner_train_param"]
     # Training picks a metric, and loading does not. But so does `eval`.
@@ -60,7 +60,7 @@ def reports_own_settings(config: dict[str, Any], model_file: bytes) -> bool:
     loaded = asked.get("base_score", "[]") != "[]" and asked.get("boost_from_average") == "1"
     if loaded or not trained:
         return False
-    if asked.get("base_score") == "[]":
+    if never_loaded or asked.get("base_score") == "[]":
         return True
     return _learning_settings(config) != _learning_settings(
         config_of(xgboost.Booster(model_file=bytearray(model_file)))

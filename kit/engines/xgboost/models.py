@@ -52,10 +52,12 @@ def forest(model: Any) -> Forest:
 def describe(model: Any, score: Any) -> Trained:
     with complaints("XGBoost", XGBoostError):
         booster = _booster(model)
+        # A wrapper that loads a file takes over its intercept.
+        fitted = model is not booster and model.base_score is None
         if isinstance(score, xgboost.DMatrix):  # it does not tell which value it took as missing
-            trained, matrix = described(booster, None, classes=None, missing=None), score
+            trained, matrix = described(booster, None, classes=None, missing=None, never_loaded=fitted), score
         else:
-            trained = described(booster, score, classes=None, missing=_missing(model))
+            trained = described(booster, score, classes=None, missing=_missing(model), never_loaded=fitted)
             matrix = xgboost.DMatrix(
                 model_columns(score, trained.forest), missing=_missing(model), enable_categorical=True
             )
@@ -85,13 +87,13 @@ def described(
     *,
     classes: tuple[str, ...] | None,
     missing: float | None,
-    trained_here: bool = False,
+    never_loaded: bool,
 ) -> Trained:
     """All but the predictions and the history."""
     content = bytes(booster.save_raw("ubj"))
     trees = _with_levels(with_spec(parse(content), classes=classes, missing_value=missing), rows)
     reported = config.config_of(booster)
-    known = trained_here or config.reports_own_settings(reported, content)
+    known = config.reports_own_settings(reported, content, never_loaded=never_loaded)
     resolved = config.resolved_of(reported) if known else None
     gains = booster.get_score(importance_type="total_gain")
     return Trained(

@@ -70,7 +70,7 @@ def train(job: Job) -> Trained:
             raise KitError("device is cuda, but XGBoost fell back to the CPU during training")
         scored = inputs["score"]
         matrices["score"] = matrices["train"] if scored is inputs["train"] else _matrix(scored, missing)
-        trained = described(booster, scored.features, classes=job.classes, missing=missing, trained_here=True)
+        trained = described(booster, scored.features, classes=job.classes, missing=missing, never_loaded=True)
         spec = trained.forest.spec
         predictions = {role: predict(booster, spec, matrices[role]) for role in inputs if role != "train"}
         bare = None

@@ -176,7 +176,7 @@ def test_addresses(tmp_path):
         ("me", "a@b"),
     )
     (tmp_path / "empty").touch()
-    for cluster in (tmp_path / "empty", tmp_path / "me:hunter2@leader:54321", "http://me:hunter2@leader"):
+    for cluster in (tmp_path / "empty", tmp_path / "leader:54321", "http://me:hunter2@leader"):
         with pytest.raises(KitError, match="a URL with a port") as refusal:
             address_of(str(cluster))
         assert "hunter2" not in str(refusal.value)
@@ -187,6 +187,7 @@ def test_addresses(tmp_path):
     [
         ({"threads": 2}, "threads cannot be set"),
         ({"params": {"nthreads": 2}}, "threads cannot be set"),
+        ({"cluster": "me:hunter2@leader:54321"}, "^cluster seems to hold a login"),
         ({"nodes": 1}, "nodes cannot be set"),
         ({"reproducible": True}, "reproducibleHistos"),
         ({"chunk_size": 5_000_000}, "4000000 at most"),
@@ -195,4 +196,4 @@ def test_addresses(tmp_path):
 )
 def test_what_a_running_cluster_cannot_honour_is_refused(given, message, data):
     with pytest.raises(KitError, match=message):
-        engine.check(job_of(data, cluster="http://127.0.0.1:1", **given))
+        engine.check(job_of(data, **{"cluster": "http://127.0.0.1:1"} | given))
