@@ -5,6 +5,7 @@ from pathlib import Path
 import msgspec
 import pytest
 import xgboost
+from packaging.version import Version
 
 import kit
 from benchmarks.cases import CASES, write_inputs
@@ -37,6 +38,8 @@ def trained(side, store):
     "case", [case for case in CASES if all(map(runs_here, case.sides(Path())))], ids=lambda case: case.name
 )
 def test_the_planted_cause_comes_first_among_decoys(case, inputs, tmp_path):
+    if case.name == "shuffled" and Version(xgboost.__version__) < Version("3.3"):
+        pytest.skip("before 3.3, XGBoost's sketch of so few rows does not depend on their order")
     a, b = (trained(side, tmp_path) for side in case.sides(inputs))
     for pair in ((a, b), (b, a)):
         causes = kit.compare(*pair).causes
