@@ -5,7 +5,8 @@ from __future__ import annotations
 import os
 import shlex
 import sys
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Sequence
+from contextlib import ExitStack
 from typing import Any
 
 import pytest
@@ -17,6 +18,7 @@ VARIABLE = "REPROKIT_SEED"
 DEFAULT_SEED = 0
 _SEEDS = pytest.StashKey[Sequence[int]]()
 _SEED = pytest.StashKey[int]()
+_SEEDED = pytest.StashKey[bool]()
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -38,24 +40,45 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
         seeds = _seeds(metafunc.config)
         marks = metafunc.definition.iter_markers("parametrize")
         if not any(FIXTURE in str(mark.args[0] if mark.args else mark.kwargs["argnames"]) for mark in marks):
-            metafunc.parametrize(FIXTURE, seeds, indirect=True, ids=[f"seed{seed}" for seed in seeds])
+            metafunc.parametrize(FIXTURE, seeds, indirect=True)
 
 
 @pytest.fixture(name=FIXTURE)
-def repro_seed(request: pytest.FixtureRequest) -> Iterator[int]:
+def repro_seed(request: pytest.FixtureRequest) -> int:
     """This test's seed. The global generators are seeded with it."""
+    return _seed_once(request.node)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_fixture_setup(fixturedef: Any, request: pytest.FixtureRequest) -> None:
+    """The test's other fixtures may come first, and what they draw must be replayed as well."""
+    if fixturedef.scope == "function" and FIXTURE in request.fixturenames:
+        _seed_once(request.node)
+
+
+def _seed_once(item: pytest.Item) -> int:
     from kit.checks.seeds.generators import Generators
 
-    seed = int(request.param) if hasattr(request, "param") else _seeds(request.config)[0]
-    request.node.stash[_SEED] = seed
-    request.node.user_properties.append((FIXTURE, seed))
-    with Generators() as generators:
-        generators.seed(seed)
-        yield seed
+    if _SEEDED not in item.stash:
+        item.stash[_SEEDED], held = True, ExitStack()
+        held.callback(item.stash.__delitem__, _SEEDED)
+        item.addfinalizer(held.close)
+        held.enter_context(Generators()).seed(_seed_of(item))
+    return _seed_of(item)
+
+
+def _seed_of(item: pytest.Item) -> int:
+    if _SEED not in item.stash:
+        given = getattr(getattr(item, "callspec", None), "params", {})
+        item.stash[_SEED] = int(given[FIXTURE] if FIXTURE in given else _seeds(item.config)[0])
+        item.user_properties.append((FIXTURE, item.stash[_SEED]))
+    return item.stash[_SEED]
 
 
 @pytest.hookimpl(hookwrapper=True)
-def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, Any, None]:
+def pytest_runtest_makereport(item: pytest.Item, call: pytest.CallInfo[None]) -> Generator[None, Any, None]:
+    if call.excinfo and FIXTURE in getattr(getattr(item, "callspec", None), "params", ()):
+        _seed_of(item)  # a test that is skipped before its fixtures still says for which seed
     report = (yield).get_result()
     if report.failed and _SEED in item.stash:
         line = _replay(item, item.stash[_SEED])

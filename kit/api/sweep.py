@@ -33,7 +33,7 @@ def sweep(
 def _located(function: Callable[[int], object]) -> str:
     module, name = inspect.getmodule(function), getattr(function, "__qualname__", "")
     file = getattr(module, "__file__", None)
-    found = reduce(lambda owner, part: getattr(owner, part, None), name.split("."), module)
+    found: object = reduce(lambda owner, part: getattr(owner, part, None), name.split("."), module)
     if not file or found != function:
         raise KitError(
             "a swept function runs in other processes, so it must be defined at the top level of a file. "

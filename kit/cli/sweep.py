@@ -28,7 +28,7 @@ from kit.cli.common import json_option, print_json, print_text, stop_on_request,
 @click.option("--scheduler", metavar="URL", help="Use Dask workers: an address, or a scheduler file.")
 @json_option
 @click.pass_context
-def sweep(ctx: click.Context, no_store: bool, as_json: bool, **options: Any) -> None:
+def sweep(ctx: click.Context, /, no_store: bool, as_json: bool, **options: Any) -> None:
     """Run a function or a command under many seeds.
 
     Exits 0 only if every seed passed.

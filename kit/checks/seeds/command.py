@@ -11,7 +11,11 @@ from kit.text import shortened
 SKIPPED = 77  # by the convention of Automake, Meson and many CTest suites
 NOT_FOUND = (126, 127)  # from the shell
 _COLOUR = re.compile("\x1b\\[[0-9;]*m")
-_PYTEST_SUMMARY = re.compile(r"(?m)^=* ?((?:no tests ran|\d+ [a-z]+)(?:, \d+ [a-z ]+)*) in [\d.]+s\b")
+_PYTEST_SUMMARY = re.compile(
+    r"(?m)^=* ?((?:no tests ran"
+    r"|\d+ (?:x?passed|x?failed|skipped|deselected|warnings?|errors?|tests? collected))"
+    r"(?:, \d+ [a-z ]+)*) in [\d.]+s\b"
+)
 _NOTHING_RAN = re.compile(
     r"(?m)^(?:No tests were found!!!|Ran 0 tests in .*|\[  PASSED  \] 0 tests\."
     r"|ERROR: (?:file or directory )?not found: .*"

@@ -88,7 +88,8 @@ def _judged(seed: int, value: object) -> Trial:
 
 def _import(file: Path, source: bytes) -> object:
     """As part of its package, if it lies in one, and with its asserts whatever Python's options."""
-    packages, root = [], file.parent
+    packages: list[str] = []
+    root = file.parent
     while (root / "__init__.py").is_file() and root.name.isidentifier():
         packages, root = [root.name, *packages], root.parent
     sys.path[:0] = dict.fromkeys([str(root), str(Path.cwd())])

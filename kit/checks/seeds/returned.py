@@ -6,7 +6,16 @@ import cmath
 import hashlib
 import sys
 from collections import deque
-from collections.abc import AsyncIterator, Awaitable, Iterator, Mapping, MappingView, Sequence, Set
+from collections.abc import (
+    AsyncIterator,
+    Awaitable,
+    Collection,
+    Iterator,
+    Mapping,
+    MappingView,
+    Sequence,
+    Set,
+)
 from datetime import date, time, timedelta
 from decimal import Decimal
 from enum import Enum
@@ -14,6 +23,8 @@ from numbers import Rational
 from pathlib import PurePath
 from types import ModuleType
 from typing import Any
+
+from kit.checks.outcome import Result
 
 _EXACT = (str, bytes, bytearray, range, Rational, Enum, date, time, timedelta, PurePath)
 _LAZY = (Iterator, AsyncIterator, Awaitable)
@@ -59,7 +70,9 @@ class Returned:
         elif numpy and isinstance(value, numpy.ndarray | numpy.generic) and not value.dtype.hasobject:
             self._array(numpy, value, place)
         elif value is None or isinstance(value, _EXACT):
-            self._add(hex(value) if type(value) is int else repr(value))
+            self._add(
+                hex(value) if isinstance(value, int) and not isinstance(value, bool | Enum) else repr(value)
+            )
         elif isinstance(value, Decimal):
             if not value.is_finite():
                 self._found(value.is_nan(), place)
@@ -100,7 +113,7 @@ class Returned:
         if (plain := _plain(value)) is not value:
             self._walk(plain, place)
             return
-        if hasattr(kind, "__bool__") and not value:
+        if _is_failed_result(value):
             self.refusal = self.refusal or f"returned a failed result{_at(place)}: {value}"
         self._add(kind.__name__)
         if isinstance(value, Mapping):
@@ -116,13 +129,17 @@ class Returned:
         elif isinstance(value, _LAZY):
             self.unrun = f"returned an object of type {kind.__name__}{_at(place)}, whose work was never done"
             self._known = False
+        elif isinstance(
+            value, Result
+        ):  # it has judged its numbers, and may well report an infinite condition
+            earlier = self.nonfinite
+            self._object(value, place)
+            self.nonfinite = earlier
         else:
             self._object(value, place)
         self._add("end")
 
     def _object(self, value: Any, place: str) -> None:
-        if isinstance(value, BaseException):
-            self.refusal = self.refusal or f"returned an error{_at(place)}: {value!r}"
         kind = type(value)
         fields = {} if isinstance(value, type | ModuleType) else dict(getattr(value, "__dict__", {}))
         for base in kind.__mro__:
@@ -144,6 +161,13 @@ def _at(place: str) -> str:
     return f" at {place}" if place else ""
 
 
+def _is_failed_result(value: Any) -> bool:
+    if isinstance(value, BaseException) or getattr(value, "passed", None) is False:
+        return True
+    merely_empty = isinstance(value, Collection) and not hasattr(type(value), "__bool__")
+    return not merely_empty and not value
+
+
 def _plain(value: Any) -> Any:
     """Another library's array or table as NumPy arrays in containers. Anything else is left as it is."""
     kind = type(value)
@@ -157,14 +181,17 @@ def _plain(value: Any) -> Any:
     if hasattr(kind, "detach") and hasattr(kind, "cpu"):  # PyTorch, some of whose types NumPy lacks
         tensor = value.detach().cpu().to_dense()
         return (tensor.double() if tensor.is_floating_point() else tensor).numpy(force=True)
-    if hasattr(kind, "to_pandas"):
+    if isinstance(value, Mapping):
+        return value
+    if hasattr(kind, "to_pandas") and not hasattr(kind, "dims"):  # xarray's has too few dimensions
         return value.to_pandas()
     if hasattr(kind, "iloc"):
-        labels = list(map(str, value.index))
-        if value.ndim == 1:
-            return {"index": labels, "values": value.to_numpy(na_value=float("nan") if value.hasnans else 0)}
-        return {"index": labels, "columns": [(str(name), column) for name, column in value.items()]}
-    if hasattr(value, "__cuda_array_interface__") and not hasattr(kind, "__jax_array__"):
+        columns = value.items() if value.ndim == 2 else [("", value)]
+        return {
+            "index": _cells(value.index),
+            "columns": [(str(name), _cells(each)) for name, each in columns],
+        }
+    if hasattr(value, "__cuda_array_interface__"):
         for copy in ("get", "copy_to_host"):
             if hasattr(kind, copy):
                 return getattr(value, copy)()
@@ -175,14 +202,21 @@ def _plain(value: Any) -> Any:
     return value
 
 
+def _cells(column: Any) -> Any:
+    """Of pandas, whose missing values all count as NaN."""
+    missing = getattr(column, "nlevels", 1) == 1 and column.hasnans
+    return column.astype(object).to_numpy(na_value=cmath.nan) if missing else column.to_numpy()
+
+
 def _says_no(value: Any) -> bool:
     """False, or truth values alone with a False among them, as `return a == b` gives."""
     if isinstance(value, bool):
         return not value
     if isinstance(value, list | tuple):
         return all(map(_is_truth, value)) and any(map(_says_no, value))
-    return _is_truth(value) and not value.all()
+    return _is_truth(value) and not (value.all(axis=None) if hasattr(value, "iloc") else value.all())
 
 
 def _is_truth(value: Any) -> bool:
-    return isinstance(value, bool) or str(getattr(value, "dtype", "")) in ("bool", "boolean", "torch.bool")
+    types = value.dtypes if hasattr(value, "iloc") and value.ndim == 2 else [getattr(value, "dtype", "")]
+    return isinstance(value, bool) or all(str(each) in ("bool", "boolean", "torch.bool") for each in types)

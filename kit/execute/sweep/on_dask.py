@@ -63,7 +63,7 @@ class DaskPool:
         with suppress(Exception):  # a worker that does not hear of it ends them once they are idle
             self._client.run(_rest, self._sweep, on_error="ignore", callback_timeout=IDLE_SECONDS)
 
-    def _result(self, future: Future, stop: Stop) -> tuple[str, bytes]:
+    def _result(self, future: Future[tuple[str, bytes]], stop: Stop) -> tuple[str, bytes]:
         seen = time.monotonic()
         try:
             while not stop():

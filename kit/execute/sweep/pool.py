@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import queue
 import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from itertools import islice
@@ -70,7 +70,7 @@ def threads(size: int) -> Iterator[tuple[ThreadPoolExecutor, Stop]]:
             stopping.set()
 
 
-def batches(pool: Pool, seeds: Iterator[int], keep: Callable[[Batch], None]) -> Iterator[Batch]:
+def batches(pool: Pool, seeds: Iterator[int], keep: Callable[[Batch], None]) -> Generator[Batch, None, None]:
     """Each as it is finished. `keep` gets it first, so that an interruption loses none."""
     lock = threading.Lock()
     finished: queue.Queue[Batch | BaseException | None] = queue.Queue(2 * pool.size)

@@ -3,20 +3,16 @@
 from __future__ import annotations
 
 import os
-import shlex
-import shutil
 import sys
 import tempfile
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, suppress
-from pathlib import Path
 
 import msgspec
 
 from kit.checks.seeds.command import death, dumped_stack, judge_command
 from kit.checks.seeds.protocol import BOARD_SIZE, Batch, Board, Check, Facts, Reply, Trial
-from kit.checks.seeds.sources import file_digest
 from kit.errors import KitError
 from kit.execute.packages import kernel_variables
 from kit.execute.sweep.process import Process, text
@@ -176,15 +172,4 @@ def _command_facts(check: Check, variables: Mapping[str, str | None]) -> Facts:
     environment = {key: value for key, value in seen.items() if key.partition(".")[0] in _SEEN_FROM_OUTSIDE}
     given = {**os.environ, **variables, check.seed_env: None}
     environment |= {f"variables.{name}": given[name] for name in VARIABLES if given.get(name) is not None}
-    try:
-        words = shlex.split(check.command, comments=True)
-    except ValueError:
-        words = check.command.split()
-    # A word after `>` is written by the command, and is no part of its code.
-    named = [
-        word.partition("::")[0]
-        for before, word in zip(["", *words], words, strict=False)
-        if ">" not in before
-    ]
-    files = [*(Path(check.folder, word) for word in named), *filter(None, map(shutil.which, words[:1]))]
-    return Facts(environment, {str(file): file_digest(file) for file in files if os.path.isfile(file)})  # noqa: PTH113
+    return Facts(environment, {})

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import hashlib
+import secrets
 import sys
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from contextlib import ExitStack, closing
 from functools import partial
 from typing import Any
@@ -13,16 +14,18 @@ from typing import Any
 from kit.checks.seeds.protocol import Batch, Check, Trial
 from kit.checks.seeds.ranges import parse_seeds, spell_seeds
 from kit.checks.seeds.result import Failure, Replayed, SweepResult
+from kit.checks.seeds.sources import command_code
 from kit.checks.seeds.tally import Tally
 from kit.engines.parameters import scrubbed
 from kit.errors import KitError
 from kit.execute.packages import provide
-from kit.execute.publish import check_store, publish
+from kit.execute.publish import check_store, publish, under_runner
 from kit.execute.sweep.journal import Journal
 from kit.execute.sweep.pool import LocalPool, Pool, batches, threads
 from kit.execute.sweep.request import Request
 from kit.execute.sweep.runners import Stop
 from kit.execute.venue import this_host
+from kit.locations import without_credentials
 from kit.runs.checks import CheckResult, write_checks
 from kit.runs.record import CHECKS_FILE, Record
 from kit.runs.store import new_identity
@@ -38,7 +41,7 @@ def run_sweep(request: Request, *, say: Callable[[str], None] = lambda text: Non
     check, seeds, experiment = request.check(), parse_seeds(request.seeds), request.experiment_name
     if getattr(sys.modules["__main__"], "IS_SWEEP_WORKER", False):
         raise KitError('a swept file starts a sweep itself: put that under `if __name__ == "__main__":`')
-    if request.stored:
+    if request.stored and not under_runner():
         check_store(request.store)
     provide(check.packages)
     began, tally = time.monotonic(), Tally(seeds)
@@ -79,12 +82,22 @@ def _pool(request: Request, check: Check, seeds: int, held: ExitStack) -> Pool:
 def _identity(request: Request, check: Check, seeds: Sequence[int]) -> object:
     host = this_host([check.packages])
     labels = [request.check_name, request.experiment_name, dict(request.tags), request.scheduler]
-    return [check, spell_seeds(seeds), labels, host.machine, host.installed.get(check.packages)]
+    code = command_code(check.command, check.folder) if check.command else []
+    unknown = secrets.token_hex(8) if code is None else None  # never the same
+    return [
+        check,
+        code,
+        unknown,
+        spell_seeds(seeds),
+        labels,
+        host.machine,
+        host.installed.get(check.packages),
+    ]
 
 
 def _finished(
     request: Request, pool: Pool, journal: Journal, tally: Tally, say: Callable[[str], None]
-) -> Iterator[Batch]:
+) -> Generator[Batch, None, None]:
     for batch in journal.earlier():
         tally.add(batch)
         yield batch
@@ -107,6 +120,7 @@ def _finished(
 
 def _row(name: str, trial: Trial) -> CheckResult:
     message = f"{trial.message}\n{trial.stack}" if trial.stack else trial.message
+    message = message and without_credentials(message)
     return CheckResult(name, trial.seed, trial.outcome, message, trial.digest, trial.error, trial.path)
 
 

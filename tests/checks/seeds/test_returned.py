@@ -1,0 +1,133 @@
+from collections import namedtuple
+from dataclasses import dataclass
+from decimal import Decimal
+from types import SimpleNamespace
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+import scipy.sparse
+
+from kit.checks.outcome import Result
+from kit.checks.seeds.function import run_trial
+
+
+@dataclass
+class Box:
+    content: object
+
+
+@dataclass(slots=True)
+class Slotted:
+    content: object
+
+
+class Verdict:
+    def __bool__(self):
+        return False
+
+
+class Successes:
+    def __len__(self):
+        return 0
+
+
+class Judged(namedtuple("Judged", "ok")):
+    def __bool__(self):
+        return self.ok == "yes"
+
+
+def trial(value):
+    return run_trial(lambda seed: value, 0, print)
+
+
+WRAPPERS = {
+    "float": float,
+    "float32": np.float32,
+    "complex": lambda x: complex(0, x),
+    "decimal": Decimal,
+    "array": lambda x: np.array([[1, x]], np.float16),
+    "long double": lambda x: np.array([x], np.longdouble),
+    "objects": lambda x: np.array(["a", x], object),
+    "records": lambda x: np.array([(1, x)], "i4,f4"),
+    "masked": lambda x: np.ma.masked_invalid([1, x]),
+    "sparse": lambda x: scipy.sparse.csr_array([[0, x]]),
+    "dok": lambda x: scipy.sparse.dok_array(np.array([[0, x]])),
+    "frame": lambda x: pd.DataFrame({"a": ["x"], "t": pd.to_datetime(["2020-01-01"]), "b": [x]}),
+    "nullable": lambda x: pd.Series([x], dtype="Float64"),
+    "arrow": lambda x: pa.table({"a": [x]}),
+    "nested": lambda x: {"a": (1, [{"b": {x}}])},
+    "values": lambda x: {"a": x}.values(),
+    "dataclass": lambda x: Box(Slotted(np.array([x]))),
+}
+
+
+@pytest.mark.parametrize("wrap", WRAPPERS.values(), ids=WRAPPERS)
+def test_every_holder_of_numbers_is_seen_into(wrap):
+    assert [trial(wrap(x)).outcome for x in (1.5, np.nan, np.inf, -np.inf)] == ["pass", *["nonfinite"] * 3]
+    assert trial(wrap(1.5)).digest == trial(wrap(1.5)).digest != trial(wrap(2.5)).digest
+
+
+@pytest.mark.gpu
+def test_gpu_arrays_are_seen_into():
+    cupy = pytest.importorskip("cupy")
+    assert trial([cupy.array([1.0, np.nan])]).outcome == "nonfinite"
+    assert trial(cupy.arange(3.0)).digest == trial(np.arange(3.0)).digest
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        *(False, np.False_, np.array([True, False]), (True, False), pd.Series([False])),
+        *(pd.DataFrame({"a": [True, False]}), Verdict(), Successes(), Judged("no"), [1, Verdict()]),
+        *(Result(False, 1.0, 0.1), ValueError("returned, not raised")),
+    ],
+)
+def test_saying_no_is_a_failure(value):
+    assert trial(value).outcome == "fail"
+
+
+@pytest.mark.parametrize(
+    "value",
+    [None, True, 0, 0.0, "", [], {}, np.zeros(2), 10**5000, Judged("yes"), Result(True, np.inf, 0.1)],
+    ids=lambda value: type(value).__name__,
+)
+def test_plain_values_pass(value):
+    assert trial(value).outcome == "pass"
+
+
+def test_digests_tell_values_apart():
+    values = [1, 1.0, True, "1", [1], [[1]], [[1], 2], [[1, 2]], ["ab", "c"], ["a", "bc"], {1: 2}, {2: 1}]
+    values += [np.ones(2), np.ones((2, 1)), np.ones(2, np.float32), np.nextafter(1, 2)]
+    values += [pd.DataFrame({name: [1]}, index=[row]) for name in "ab" for row in (0, 1)]
+    assert len({trial(value).digest for value in values}) == len(values)
+
+
+def test_digests_ignore_what_is_no_difference():
+    assert trial(np.array([-0.0])).digest == trial(np.array([0.0])).digest
+    assert trial({"a": 1, "b": -0.0}).digest == trial({"b": 0.0, "a": 1}).digest
+    assert trial(np.eye(3)[:2].T).digest == trial(np.eye(3)[:2].T.copy()).digest
+
+
+def test_what_cannot_be_seen_into_has_no_digest():
+    circular = [1.0]
+    circular.append(circular)
+    assert [trial(value).digest for value in (None, object(), [np.random.default_rng(0)], circular)] == [
+        None
+    ] * 4
+    assert trial(SimpleNamespace(loss=np.nan)).message == "returned NaN at .loss"
+
+
+def test_a_function_that_never_executes_is_not_run():
+    def generator(seed):
+        yield 1 / 0
+
+    async def coroutine(seed):
+        raise ValueError
+
+    async def both(seed):
+        yield 1 / 0
+
+    with pytest.warns(RuntimeWarning, match="never awaited"):
+        assert [run_trial(each, 0, print).outcome for each in (generator, coroutine, both)] == ["not_run"] * 3
