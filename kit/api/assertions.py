@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Collection, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from kit.api.compare import compare
 from kit.api.comparison import Comparison
 from kit.api.sides import Gatherer
 from kit.diff.gate import Gate
 from kit.locations import Location, without_credentials
+
+if TYPE_CHECKING:
+    from kit.api.builds import CheckComparison
 
 
 def assert_same(
@@ -31,7 +34,7 @@ def assert_same(
     files = [thing for thing in things if _is_parameter_file(thing)]
     others = [thing for thing in things if not _is_parameter_file(thing)]
     comparison = compare_fresh(files, others, **options) if files else compare(*things, **options)
-    if objection := gate.objection(comparison.study):
+    if objection := comparison.objection(gate):
         raise AssertionError(f"{comparison.to_text(redact=redact)}\n\nNot accepted: {objection}.")
 
 
@@ -44,7 +47,7 @@ def compare_fresh(
     where: Mapping[str, object] | None = None,
     store: Location | None = None,
     **options: Any,
-) -> Comparison:
+) -> Comparison | CheckComparison:
     """The baselines are chosen and read first, so that no fresh run is among them and none is wasted."""
     from kit.execute.fresh import finished_runs
     from kit.execute.matrix import expand

@@ -19,6 +19,8 @@ from kit.numeric import DEFAULT_TOLERANCE
 if TYPE_CHECKING:
     import pyarrow as pa
 
+    from kit.api.builds import CheckComparison
+
 
 def compare(
     *things: Any,
@@ -29,22 +31,33 @@ def compare(
     where: Mapping[str, object] | None = None,
     store: Location | None = None,
     expect: int | None = None,
-) -> Comparison:
+) -> Comparison | CheckComparison:
     """Compare runs, experiments, model files, prediction files, live models, frames or arrays.
 
     `data` gives rows to score and trace, and `key` the column that rows match by. `trace` finds the first
     differing tree of the worst rows from the data that the runs remember. `where` selects among an
-    experiment's runs, and `expect` is how many there must be.
+    experiment's runs, and `expect` is how many there must be. Runs of checks give a build matrix.
     """
     if not 0 <= tol < math.inf:
         raise KitError(f"the tolerance must be a finite number from 0, not {tol}")
     sides = Gatherer(key=key, where=where or {}, store=store).sides(things, expect=expect)
+    if any(side.record and side.record.kind == "check" for side in sides):
+        return _of_checks(sides, each_run=len(sides) <= len(things), has_rows=data is not None or bool(key))
     if key is not None and data is None:
         for side in sides:
             _require_key(side, key)
     location = without_credentials(data) if isinstance(data, str | os.PathLike) else None
     given = None if data is None else GivenRows(_load(data, key), key, location)
     return Comparison(Study(sides, tol=tol, given=given), trace=trace or given is not None)
+
+
+def _of_checks(sides: list[Side], *, each_run: bool, has_rows: bool) -> CheckComparison:
+    from kit.api.builds import CheckComparison
+    from kit.diff.builds.matrix import BuildMatrix
+
+    if has_rows:
+        raise KitError("--data and --key are for models, and there are runs of checks among these")
+    return CheckComparison(BuildMatrix(sides, each_run=each_run))
 
 
 def _require_key(side: Side, key: str) -> None:

@@ -12,11 +12,12 @@ from kit.report import export
 from kit.report.privacy import Privacy
 
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Collection
 
     import pyarrow as pa
 
     from kit.diff.causes import Cause
+    from kit.diff.gate import Gate
     from kit.diff.pair import Pair
     from kit.diff.rows import RowDiff
     from kit.diff.trees import TreeDiff
@@ -56,6 +57,13 @@ class Comparison:
     @property
     def notes(self) -> list[str]:
         return self.study.lead_pair.notes
+
+    def objection(self, gate: Gate) -> str | None:
+        return gate.objection(self.study)
+
+    def check_exports(self, names: Collection[str]) -> None:
+        if "export_nodes" in names:  # rows are written first, so their own refusal comes in time
+            export.compared_trees(self.study.lead_pair)
 
     def to_dict(self, *, redact: bool = False) -> dict[str, Any]:
         from kit.report.document import document

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from kit import locations
 from kit.diff.study import Study
@@ -11,8 +12,11 @@ from kit.errors import KitError
 from kit.locations import Location
 from kit.runs.record import RECORD_FILE
 
+if TYPE_CHECKING:
+    from kit.diff.builds.matrix import BuildMatrix
 
-def check_target(target: Location, study: Study) -> None:
+
+def check_target(target: Location, study: Study | BuildMatrix) -> None:
     """Refuse a place that holds one of the inputs, or that lies in a run."""
     shown, place = locations.without_credentials(target), resolved(target)
     if any(_overlaps(place, resolved(source)) for source in _sources(study)):
@@ -33,8 +37,8 @@ def resolved(location: Location) -> str:
     return text.rstrip("/") if locations.is_url(text) else str(Path(text).expanduser().resolve())
 
 
-def _sources(study: Study) -> set[str]:
-    given = study.lead_pair.given
+def _sources(study: Study | BuildMatrix) -> set[str]:
+    given = study.lead_pair.given if isinstance(study, Study) else None
     found = {side.name for side in study.sides if not side.live} | {given.location if given else None}
     found |= {data.location for side in study.sides if side.record for data in side.record.data.values()}
     return {source for source in found if source}

@@ -10,6 +10,7 @@ from kit.cli.common import json_option, print_json, print_text, store_option, wh
 from kit.errors import KitError
 
 if TYPE_CHECKING:
+    from kit.api.builds import CheckComparison
     from kit.api.comparison import Comparison
 
 _FILES = ("export_rows", "export_nodes", "markdown", "html")
@@ -63,7 +64,8 @@ def compare(things: tuple[str, ...], **options: Any) -> None:
     """Compare runs, model files or prediction files.
 
     Each of A, B... is a file, a run, an experiment (all its runs), EXPERIMENT@latest or EXPERIMENT@previous.
-    Exits 0 if they are identical, 1 if not, and 2 if there is no verdict.
+    Exits 0 if they are identical, 1 if not, and 2 if there is no verdict. Runs of checks give a build
+    matrix, which exits 0 only if every check also ran and passed everywhere.
     """
     from kit.api.compare import compare
 
@@ -71,7 +73,7 @@ def compare(things: tuple[str, ...], **options: Any) -> None:
 
 
 def judge(
-    compared: Callable[..., Comparison],
+    compared: Callable[..., Comparison | CheckComparison],
     *,
     trace: bool,
     show_features: bool,
@@ -89,7 +91,7 @@ def judge(
     files = {name: path for name in _FILES if (path := options.pop(name)) is not None}
     _check_files(files, redact=redact, show_features=show_features)
     comparison = compared(trace=trace or "html" in files, **options)
-    objection = gate.objection(comparison.study)
+    objection = comparison.objection(gate)
     _write_files(comparison, files, redact=redact, show_features=show_features)
     if as_json:
         print_json(comparison.to_dict(redact=redact) | {"passed": objection is None})
@@ -112,15 +114,15 @@ def _check_files(files: dict[str, str], *, redact: bool, show_features: bool) ->
         table_format(files[name])
 
 
-def _write_files(comparison: Comparison, files: dict[str, str], *, redact: bool, show_features: bool) -> None:
+def _write_files(
+    comparison: Comparison | CheckComparison, files: dict[str, str], *, redact: bool, show_features: bool
+) -> None:
     from kit.api.targets import check_target
     from kit.locations import without_credentials, write_bytes
-    from kit.report.export import compared_trees
 
     for path in files.values():
         check_target(path, comparison.study)
-    if "export_nodes" in files:  # rows are written first, so their own refusal comes in time
-        compared_trees(comparison.study.lead_pair)
+    comparison.check_exports(files)
     for name, path in files.items():
         if name == "html":
             comparison.to_html(path, redact=redact, show_features=show_features)

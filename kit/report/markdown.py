@@ -21,7 +21,7 @@ def markdown(study: Study, privacy: Privacy) -> str:
     pair = study.lead_pair
     shown = overview(study, pair, privacy)
     verdict, _, finding = wording.sentence(study, privacy).partition(":")
-    blocks = [f"**{verdict}:**{_prose(finding)}"]
+    blocks = [f"**{verdict}:**{prose(finding)}"]
     if len(study.sides) > 2:
         blocks += _groups(study, privacy)
     if len(study.sides) == 2 or len(study.groups) > 1:
@@ -29,9 +29,9 @@ def markdown(study: Study, privacy: Privacy) -> str:
         facts = [
             (fact.name, *map(wording.fact_text, privacy.values(fact))) for fact in pair.facts if fact.differs
         ]
-        blocks.append(_table(("Setting, data or environment", "A", "B"), facts, _code))
+        blocks.append(table(("Setting, data or environment", "A", "B"), facts, code))
     for title, texts in (("Not checked", shown.unchecked), ("Note", shown.notes)):
-        blocks += [f"**{title}:** {_prose(text)}" for text in texts[:_MOST_LISTED]]
+        blocks += [f"**{title}:** {prose(text)}" for text in texts[:_MOST_LISTED]]
         blocks.append(_more(texts))
     return "\n\n".join(filter(None, blocks)) + "\n"
 
@@ -41,36 +41,36 @@ def _groups(study: Study, privacy: Privacy) -> Iterator[str]:
         (str(number), str(len(group.members)), group.traits, group.members[0])
         for number, group in enumerate(groups(study, privacy), 1)
     ]
-    yield _table(("Group", "Members", "Factors", "First member"), rows, _code)
-    yield _prose(study.separation.finding)
+    yield table(("Group", "Members", "Factors", "First member"), rows, code)
+    yield prose(study.separation.finding)
 
 
 def _pair(shown: Overview) -> Iterator[str]:
-    yield "\n".join(f"- {letter}: {_code(name)}" for letter, name in zip("AB", shown.names, strict=True))
+    yield "\n".join(f"- {letter}: {code(name)}" for letter, name in zip("AB", shown.names, strict=True))
     if shown.impact:
-        yield f"**Does it matter?** {_prose(shown.impact)}"
+        yield f"**Does it matter?** {prose(shown.impact)}"
     width = 5 if any(cells[4] for cells in shown.metrics) else 4
     titles = ("Metric", "A", "B", "Change", "Spread between seeds")
-    yield _table(titles[:width], [cells[:width] for cells in shown.metrics], _prose)
+    yield table(titles[:width], [cells[:width] for cells in shown.metrics], prose)
     for cause in shown.causes:
         yield (
-            f"**{cause.confidence.capitalize()} cause: {cause.cause}.** {_prose(cause.evidence)} "
-            f"**Fix:** {_prose(cause.fix, kept=rf'`[^`]+`|{_LINKED}')}"
+            f"**{cause.confidence.capitalize()} cause: {cause.cause}.** {prose(cause.evidence)} "
+            f"**Fix:** {prose(cause.fix, kept=rf'`[^`]+`|{_LINKED}')}"
         )
     for found in shown.divergences:
         yield (
-            f"**{found.title}:** {_prose(found.place)} ({found.kind})\n\n"
-            f"- A: {_code(found.a)}\n- B: {_code(found.b)}"
+            f"**{found.title}:** {prose(found.place)} ({found.kind})\n\n"
+            f"- A: {code(found.a)}\n- B: {code(found.b)}"
         )
 
 
-def _table(titles: Sequence[str], rows: Sequence[Sequence[str]], style: Callable[[str], str]) -> str:
+def table(titles: Sequence[str], rows: Sequence[Sequence[str]], style: Callable[[str], str]) -> str:
     def cell(text: str) -> str:
         return style(text).replace("|", "\\|")
 
     lines = [titles, ["---"] * len(titles), *([cell(text) for text in row] for row in rows[:_MOST_LISTED])]
-    table = "\n".join(f"| {' | '.join(line)} |" for line in lines)
-    return f"{table}\n\n{_more(rows)}".rstrip() if rows else ""
+    body = "\n".join(f"| {' | '.join(line)} |" for line in lines)
+    return f"{body}\n\n{_more(rows)}".rstrip() if rows else ""
 
 
 def _more(items: Sequence[object]) -> str:
@@ -81,16 +81,16 @@ def _one_line(text: str, most: int) -> str:
     return shortened(printable(text).replace("\n", "\\n"), most)
 
 
-def _code(text: str) -> str:
+def code(text: str) -> str:
     text = _one_line(text, _LONGEST_NAME)
     fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
     padding = " " if "`" in text else ""
     return f"{fence}{padding}{text}{padding}{fence}" if text else ""
 
 
-def _prose(text: str, *, kept: str = _LINKED) -> str:
+def prose(text: str, *, kept: str = _LINKED) -> str:
     """What matches `kept` becomes code, and all else that Markdown would act on is escaped."""
     parts = re.split(f"({kept})", _one_line(text, _LONGEST_SENTENCE))
     parts[::2] = [re.sub(r"[\\`*_\[\]<>$~&]", r"\\\g<0>", part) for part in parts[::2]]
-    parts[1::2] = [_code(part.strip("`")) for part in parts[1::2]]
+    parts[1::2] = [code(part.strip("`")) for part in parts[1::2]]
     return "".join(parts)

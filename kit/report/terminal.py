@@ -40,8 +40,8 @@ def summary(study: Study, privacy: Privacy, *, trace: bool) -> str:
             "Metrics": _metrics(study),
             "Settings, data and environment that differ": _facts(pair, privacy),
         }
-    sections["Not checked"] = (line for text in study.unchecked for line in _wrapped(text))
-    sections["Notes"] = (line for text in pair.notes for line in _wrapped(privacy.text(text)))
+    sections["Not checked"] = (line for text in study.unchecked for line in wrapped(text))
+    sections["Notes"] = (line for text in pair.notes for line in wrapped(privacy.text(text)))
     blocks = [wording.sentence(study, privacy)]
     for title, lines in sections.items():
         if body := [f"  {line}".replace("\n", "\\n") for line in lines]:
@@ -49,7 +49,7 @@ def summary(study: Study, privacy: Privacy, *, trace: bool) -> str:
     return printable("\n\n".join(blocks))
 
 
-def _wrapped(text: str, *, indent: str = "") -> list[str]:
+def wrapped(text: str, *, indent: str = "") -> list[str]:
     return textwrap.wrap(
         text, _WIDTH, initial_indent=indent, subsequent_indent=f"{indent}  ", break_on_hyphens=False,
         break_long_words=False,
@@ -65,14 +65,14 @@ def _groups(study: Study, privacy: Privacy) -> Iterator[str]:
             yield f"     and {len(group) - _MOST_LISTED} more (--json lists all)"
     if len(study.groups) > _MOST_LISTED:
         yield f"and {count(len(study.groups) - _MOST_LISTED, 'more group')} (--json lists all)"
-    yield from _wrapped(study.separation.finding)
+    yield from wrapped(study.separation.finding)
 
 
 def _causes(study: Study, privacy: Privacy) -> Iterator[str]:
     for cause in map(privacy.cause, study.causes[:3]):
         yield f"{cause.cause} ({cause.confidence})"
-        yield from _wrapped(cause.evidence, indent="  ")
-        yield from _wrapped(f"Fix: {cause.fix}", indent="  ")
+        yield from wrapped(cause.evidence, indent="  ")
+        yield from wrapped(f"Fix: {cause.fix}", indent="  ")
 
 
 def _trees(pair: Pair, privacy: Privacy, trace: bool) -> Iterator[str]:

@@ -6,6 +6,7 @@ A run whose checks failed still has the status `ok`, which only says that the ru
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
+from datetime import UTC, datetime
 from itertools import islice
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, get_args
@@ -67,6 +68,15 @@ def each_result(content: bytes) -> Iterator[CheckResult]:
     """The rows in their order, decoded a batch at a time."""
     for batch in pq.ParquetFile(pa.BufferReader(content)).iter_batches(_BATCH_ROWS):
         yield from map(CheckResult, *(batch[name].to_pylist() for name in CheckResult._fields))
+
+
+def read_date(text: str | None) -> datetime | None:
+    """The `date` tag or a timestamp, if it is in ISO 8601. With no zone, it is taken as UTC."""
+    try:
+        date = datetime.fromisoformat((text or "").strip())
+    except ValueError:
+        return None
+    return date if date.tzinfo else date.replace(tzinfo=UTC)
 
 
 def _batch(results: Sequence[CheckResult]) -> pa.RecordBatch:

@@ -92,7 +92,7 @@ def _where_result_changes(trainer: _Trainer) -> Bisection:
         finding = (
             f"{line.name(line.first)} and {line.name(line.last)} give the same result: no break to find."
         )
-        return _answer(found, search, line, finding, (runs[line.first], runs[line.last]))
+        return answer(found, search, line, finding, (runs[line.first], runs[line.last]))
 
     finding = f"The result changes between {line.name(same)} and {line.name(different)}."
     for candidate in (same, different):
@@ -113,7 +113,7 @@ def _where_result_changes(trainer: _Trainer) -> Bisection:
                 answered=False, finding=finding, skipped=search.skipped, evidence=(runs[candidate], again)
             )
         finding += " Two runs of the latter differ from each other, too."
-    return _answer(found, search, line, finding, (runs[same], runs[different]))
+    return answer(found, search, line, finding, (runs[same], runs[different]))
 
 
 def _where_repeats_change(trainer: _Trainer) -> Bisection:
@@ -126,17 +126,15 @@ def _where_repeats_change(trainer: _Trainer) -> Bisection:
             f"Repeats {'agree' if stable else 'disagree'} at both {line.name(line.first)} and "
             f"{line.name(line.last)}: no break to find."
         )
-        return _answer(found, search, line, finding, repeats[line.last])
+        return answer(found, search, line, finding, repeats[line.last])
     finding = (
         f"Repeats {'cease' if stable else 'begin'} to agree between {line.name(found.last_same)} and "
         f"{line.name(found.first_different)}."
     )
-    return _answer(
-        found, search, line, finding, repeats[found.first_different if stable else found.last_same]
-    )
+    return answer(found, search, line, finding, repeats[found.first_different if stable else found.last_same])
 
 
-def _answer(
+def answer(
     found: Break, search: Search[Any], line: Line, finding: str, evidence: tuple[Run, Run]
 ) -> Bisection:
     if found.untried:

@@ -53,7 +53,7 @@ def over_commits(file: locations.Location, given: Mapping[str, Any], span: str) 
     path = Path(locations.absolute(file)).resolve()
     own = _only_cell(*read_parameter_file(file), given)
     home = repository_of(Path(own.notebook).parent) if own.notebook else None
-    with commits_of(home or path.parent, span) as commits, _importing_from(commits):
+    with commits_of(home or path.parent, span) as commits, importing_from(commits):
         versioned = commits.holds(commits.first, path) and commits.holds(commits.last, path)
 
         def as_of(commit: str) -> Parameters:
@@ -105,7 +105,7 @@ def _copy_if_untracked(file: Path, commits: Commits) -> None:
 
 
 @contextmanager
-def _importing_from(commits: Commits) -> Iterator[None]:
+def importing_from(commits: Commits) -> Iterator[None]:
     """Kernels would otherwise take the user's code from the checkout, and every commit would agree."""
 
     def in_tree(folder: str) -> str:

@@ -53,7 +53,7 @@ def page(study: Study, privacy: Privacy, *, show_features: bool) -> str:
         "in_matrix": matrix_groups(study),
         "pairs": pairs,
     }
-    template = _environment().get_template("page.html.j2")
+    template = templates().get_template("page.html.j2")
     room = MOST_BYTES - len(template.render(context).encode())
     rows = study.lead_pair.rows.compared if study.lead_pair.rows else 0
     scope = Scope(detail=FULL_DETAIL, trace=True, show_features=show_features)
@@ -70,7 +70,7 @@ def page(study: Study, privacy: Privacy, *, show_features: bool) -> str:
 
 def summary(study: Study, privacy: Privacy) -> str:
     """A fragment with no script, whose styles reach nothing outside it. It loads no data."""
-    return _environment().get_template("summary.html.j2").render(_frame(study, privacy))
+    return templates().get_template("summary.html.j2").render(_frame(study, privacy))
 
 
 def _frame(study: Study, privacy: Privacy) -> dict[str, Any]:
@@ -92,7 +92,7 @@ def _comparable(study: Study, sides: Sides) -> Pair | None:
 
 def _fitted(study: Study, pair: Pair, privacy: Privacy, scope: Scope, allowance: int) -> Rendered | None:
     """The pair in as much detail as fits, with diagrams in the room that is left."""
-    template = _environment().get_template("pair.html.j2")
+    template = templates().get_template("pair.html.j2")
 
     def render(sections: PairSections) -> str:
         data = Markup(script_json(sections.data()).decode())
@@ -122,7 +122,7 @@ def _differing(pair: Pair) -> str:
 
 
 @cache
-def _environment() -> jinja2.Environment:
+def templates() -> jinja2.Environment:
     def cut(value: Any) -> Any:
         return (
             inert(value, _LONGEST_TEXT) if isinstance(value, str) and not isinstance(value, Markup) else value

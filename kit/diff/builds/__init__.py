@@ -1,0 +1,1 @@
+"""The build matrix: runs of checks, compared across environments and over time."""

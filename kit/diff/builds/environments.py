@@ -1,0 +1,154 @@
+"""Which runs are of one environment, and which of them stand for it now."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from functools import cached_property
+
+from kit.diff.facts import NOT_SET
+from kit.errors import KitError
+from kit.runs.checks import read_date
+from kit.runs.run import Run
+
+NAME_TAG = "environment"
+HOST_TAGS = ("host", "hostname", "machine", "node")
+_TIME_TAGS = ("commit", "date", "time", "timestamp", "candidate")  # the last is bisect's
+_ONE_NIGHT = timedelta(hours=12)
+_NO_FACTS = ("host.name", "python.executable", "packages.reprokit", "git.", "tests.")
+
+
+@dataclass(frozen=True, eq=False)
+class Build:
+    """A run of checks, placed in time and on a machine."""
+
+    run: Run
+
+    @cached_property
+    def when(self) -> datetime:
+        record = self.run.record
+        for text in (record.tags.get("date"), record.environment.get("tests.started"), record.created):
+            if date := read_date(text):
+                return date
+        raise KitError(f"{self.run.path} is damaged: it has no date")
+
+    @property
+    def commit(self) -> str | None:
+        facts = self.run.record.environment
+        own = facts.get("git.commit") and facts["git.commit"] + ("-dirty" if facts.get("git.dirty") else "")
+        return self.run.record.tags.get("commit") or own
+
+    @property
+    def revision(self) -> tuple[str | None, str | None]:
+        return self.commit, self.run.record.tags.get("date")
+
+    @property
+    def host(self) -> str | None:
+        record = self.run.record
+        return next(filter(None, map(record.tags.get, HOST_TAGS)), record.environment.get("host.name"))
+
+    @cached_property
+    def setup(self) -> dict[str, str | None]:
+        """All that may be blamed, the commit aside: tags first."""
+        record = self.run.record
+        tags = {
+            key: text for key, text in record.tags.items() if key not in (*HOST_TAGS, *_TIME_TAGS, NAME_TAG)
+        }
+        facts = {key: value for key, value in record.environment.items() if not key.startswith(_NO_FACTS)}
+        facts |= {key: record.parameters[key] for key in ("packages",) if record.parameters.get(key)}
+        return tags | {
+            key: None if value is None else str(value) for key, value in facts.items() if key not in tags
+        }
+
+
+@dataclass(frozen=True)
+class Environment:
+    standing: list[Build]  # the latest, then those of its revision that hold other checks
+    earlier: list[Build]  # newest first
+    previous: Sequence[Build] = ()  # those that stood before
+
+    @property
+    def latest(self) -> Build:
+        return self.standing[0]
+
+
+def environments_of(
+    runs: Sequence[Run], checks_of: Callable[[Build], set[int]], *, each_run: bool
+) -> list[Environment]:
+    """With `each_run`, no run gives way to a later one. A lone environment meets its own previous run."""
+    builds = [Build(run) for run in runs]
+    lines = _lines(builds)
+    if each_run:
+        past = {build: line[position + 1 :] for line in lines for position, build in enumerate(line)}
+        return [Environment([build], past[build]) for build in builds]
+    found = []
+    for line in lines:
+        standing, earlier = _part(line, checks_of)
+        found.append(Environment(standing, earlier, _part(earlier, checks_of)[0] if earlier else ()))
+    if len(found) == 1:
+        if not found[0].earlier:
+            raise KitError("these runs are of one environment and share no check, so nothing can be compared")
+        found.insert(0, Environment(*_part(found[0].earlier, checks_of)))
+    return found
+
+
+def factor_table(builds: Sequence[Build]) -> dict[str, list[str | None]]:
+    """What varies among builds. A tag that one lacks is not set there, and a fact is unknown."""
+    tags = dict.fromkeys(key for build in builds for key in build.run.record.tags if key in build.setup)
+    table = {}
+    for key in tags | dict.fromkeys(key for build in builds for key in build.setup):
+        unset = key in tags or key == "packages" or key.startswith("variables.")
+        table[key] = [build.setup.get(key, NOT_SET if unset else None) for build in builds]
+    table["commit"] = [build.commit for build in builds]
+    return {key: values for key, values in table.items() if len(set(values) - {None}) > 1}
+
+
+def _lines(builds: Sequence[Build]) -> list[list[Build]]:
+    """Each environment's runs, newest first.
+
+    Two machines are two environments. But a host that is seen once, and is followed by another with a new
+    commit or date, is a CI runner that was thrown away.
+    """
+    alike: dict[object, list[Build]] = {}
+    for build in sorted(builds, key=lambda build: (build.when, build.run.record.created)):
+        record = build.run.record
+        kind = record.tags.get(NAME_TAG) or frozenset(build.setup.items())
+        alike.setdefault((record.experiment, kind), []).append(build)
+    found = []
+    for members in alike.values():
+        seen = Counter(host for host, _ in {(build.host, build.revision) for build in members})
+        lines: list[list[Build]] = []
+        for build in members:
+            own = (line for line in lines if line[0].host == build.host)
+            left = (line for line in lines if seen[line[0].host] == 1 and _follows(build, line[0]))
+            if line := next(own, None) or (seen[build.host] == 1 and next(left, None)):
+                line.insert(0, build)
+            else:
+                lines.append([build])
+        found += lines
+    return found
+
+
+def _follows(later: Build, earlier: Build) -> bool:
+    return any(a and b and a != b for a, b in zip(later.revision, earlier.revision, strict=True))
+
+
+def _part(line: list[Build], checks_of: Callable[[Build], set[int]]) -> tuple[list[Build], list[Build]]:
+    """The runs that stand, and the rest. Shards, and sweeps of different functions, stand side by side."""
+    latest, *others = line
+    standing, covered = [latest], set[int]()
+    for build in others:
+        if build.revision != latest.revision or (_nightly(latest) and latest.when - build.when > _ONE_NIGHT):
+            break
+        covered = covered or checks_of(latest)
+        if covered.isdisjoint(checks := checks_of(build)):
+            standing.append(build)
+            covered |= checks
+    return standing, [build for build in others if build not in standing]
+
+
+def _nightly(build: Build) -> bool:
+    """Recorded with no commit, so that only the clock tells its shards from those of the last build."""
+    return build.commit is None and "tests.started" in build.run.record.environment

@@ -1,0 +1,155 @@
+"""`reprokit bisect` on a check: the search, with sweeps as what it observes."""
+
+from __future__ import annotations
+
+import shutil
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from kit import locations
+from kit.errors import KitError
+from kit.execute.bisect.bisection import Bisection, answer
+from kit.execute.bisect.commits import commits_of, git, repository_of
+from kit.execute.bisect.search import Line, Listed, Search
+from kit.execute.bisect.setups import importing_from
+from kit.execute.sweep.request import Request
+from kit.execute.sweep.sweeping import run_sweep
+from kit.runs.checks import CheckResult, each_result
+from kit.runs.record import CHECKS_FILE
+from kit.runs.run import Run
+from kit.runs.store import default_store
+from kit.text import count
+
+Setup = tuple[Line, Callable[[str], Request]]
+
+
+@dataclass(frozen=True)
+class Swept:
+    run: Run
+    results: dict[int | None, CheckResult]  # of the seeds that ran
+
+    @property
+    def failing(self) -> set[int | None]:
+        return {seed for seed, result in self.results.items() if result.outcome != "pass"}
+
+    @property
+    def values(self) -> dict[int | None, object]:
+        return {seed: (each.outcome, each.digest, repr(each.error)) for seed, each in self.results.items()}
+
+
+def bisect_check(
+    request: Request, *, packages: Sequence[str], span: str | None, report: Callable[[str], None]
+) -> Bisection:
+    if bool(packages) == (span is not None):
+        raise KitError("bisect needs either --packages SPEC... or --git GOOD..BAD")
+    request = replace(request, experiment=f"{request.experiment_name[:92]}-bisect", replays=0)
+    with _over_releases(request, packages) if span is None else _over_commits(request, span) as setup:
+        sweeper = _Sweeper(*setup, report)
+        return replace(sweeper.find(), trainings=sweeper.sweeps)
+
+
+@dataclass
+class _Sweeper:
+    line: Line
+    request_of: Callable[[str], Request]
+    report: Callable[[str], None]
+    sweeps: int = 0
+    _ends: list[Swept] = field(default_factory=list)
+
+    def find(self) -> Bisection:
+        line = self.line
+        search = Search(line, self._sweep, self._alike, report=self.report)
+        found = search.run()
+        first, last = self._ends
+        if found.first_different is None:
+            failing = f", and both fail {count(len(first.failing), 'seed')}" if first.failing else ""
+            finding = (
+                f"{line.name(line.first)} and {line.name(line.last)} give the same result on "
+                f"{count(len(first.results), 'seed')}{failing}: no break to find."
+            )
+            return answer(found, search, line, finding, (first.run, last.run))
+        sides = []
+        for candidate in (found.last_same, found.first_different):
+            sides.append(again := self._sweep(candidate))
+            if not self._alike(search.seen[candidate], again):
+                return Bisection(
+                    answered=False,
+                    finding=f"The check does not repeat: two sweeps of {line.name(candidate)} differ, so no "
+                    "break can be placed. `reprokit sweep` shows which seeds fail at random.",
+                    skipped=search.skipped,
+                    evidence=(search.seen[candidate].run, again.run),
+                )
+        before, after = sides
+        change = "begins to fail" if after.failing & self._telling - before.failing else "ceases to fail"
+        finding = (
+            f"{f'The check {change}' if self._telling else 'The result changes'} between "
+            f"{line.name(found.last_same)} and {line.name(found.first_different)}."
+        )
+        return answer(found, search, line, finding, (before.run, after.run))
+
+    @property
+    def _telling(self) -> set[int | None]:
+        """The seeds that fail at one end only; those that newly fail, if there are any."""
+        first, last = self._ends
+        return last.failing - first.failing or first.failing - last.failing
+
+    def _alike(self, a: Swept, b: Swept) -> bool:
+        """Where failures tell the ends apart, a harmless change of a returned value is not the break."""
+        if telling := self._telling:
+            return a.failing & telling == b.failing & telling
+        return a.values == b.values
+
+    def _sweep(self, candidate: str) -> Swept:
+        self.report(f"Trying {self.line.name(candidate)}")
+        request = self.request_of(candidate)
+        result = run_sweep(replace(request, tags={**request.tags, "candidate": candidate}))
+        self.sweeps += 1
+        # The result's path has lost any credentials that the store needs.
+        place = str(result.path).split("/")[-2:]
+        run = Run.open(locations.join(default_store(request.store), *place))
+        rows = list(each_result(run.read(CHECKS_FILE)))
+        swept = Swept(run, {row.seed: row for row in rows if row.outcome != "not_run"})
+        if not swept.results:
+            raise KitError(f"no seed ran: {rows[0].message}")
+        if self._ends and (missing := self._ends[0].results.keys() ^ swept.results.keys()):
+            raise KitError(f"{count(len(missing), 'seed')} ran only here or only at the first candidate")
+        if len(self._ends) < 2:
+            self._ends.append(swept)
+        return swept
+
+
+@contextmanager
+def _over_releases(request: Request, specs: Sequence[str]) -> Iterator[Setup]:
+    if not all(map(str.strip, specs)):
+        raise KitError("--packages takes requirements such as numpy==2.1.3, and one is empty")
+    yield Listed(specs), lambda spec: replace(request, packages=spec)
+
+
+@contextmanager
+def _over_commits(request: Request, span: str) -> Iterator[Setup]:
+    """The repository is that of the check's file or, failing that, of this folder."""
+    check = request.check()
+    here, file = Path(check.folder).resolve(), Path(check.file).resolve() if request.target else None
+    home = (file and repository_of(file.parent)) or here
+    with commits_of(home, span) as commits, importing_from(commits):
+        # A check is often written after the fault, and then today's must serve for every commit.
+        own = file and not (commits.holds(commits.first, file) and commits.holds(commits.last, file))
+
+        def as_of(commit: str) -> Request:
+            commits.check_out(commit)
+            commits.in_tree(here).mkdir(parents=True, exist_ok=True)
+            if file and own and (copy := commits.in_tree(file)) != file:
+                copy.parent.mkdir(parents=True, exist_ok=True)
+                copy.unlink(missing_ok=True)
+                shutil.copyfile(file, copy)
+            date = git(commits.root, "show", "--no-patch", "--no-show-signature", "--format=%cI", commit)
+            return replace(
+                request,
+                target=f"{commits.in_tree(file)}:{check.function}" if file else None,
+                folder=commits.in_tree(here),
+                tags={"commit": commit, "date": date},
+            )
+
+        yield commits, as_of
