@@ -23,9 +23,12 @@ class Place:
     actual: complex
     expected: complex
 
+    @property
+    def where(self) -> str:
+        return f" at {list(self.index)}" if self.index else ""
+
     def __str__(self) -> str:
-        where = f" at {list(self.index)}" if self.index else ""
-        return f"{self.actual}{where}, where {self.expected} was expected"
+        return f"{self.actual}{self.where}, where {self.expected} was expected"
 
 
 @dataclass(frozen=True)

@@ -43,6 +43,7 @@ class Precision(Result):
     promotes: bool  # float32 inputs give a float64 result
     correctly_rounded: bool  # every result is the float64 one, rounded
     worst: Place  # float32 against float64, on the same rounded inputs
+    exact: complex  # in float64, on the inputs as given
     worst_input: tuple[Any, ...] | None  # None where no slice of the inputs gives that result
     digits_lost: float  # by computing in float32, of its 7.2
     digits_lost_to_inputs: float  # by rounding the inputs to float32
@@ -53,7 +54,8 @@ class Precision(Result):
             f"{'Precise' if self.passed else 'Not precise'}: {_MEANING[self.diagnosis]}",
             f"{self.mismatches:,} of {count(self.size, 'result')} "
             f"beyond rtol={self.rtol:g}, atol={self.atol:.3g}",
-            f"worst: {self.worst}",
+            f"worst{self.worst.where}: {self.worst.actual} in float32, {self.worst.expected} in float64"
+            + ("" if self.exact == self.worst.expected else f", {self.exact} on the unrounded inputs"),
         ]
         if self.worst_input:
             shown = (shortened(" ".join(str(x).split()), 200) for x in self.worst_input)
@@ -121,10 +123,11 @@ def assert_precise(
         promotes=run.promotes,
         correctly_rounded=not numeric.unequal(single, narrowed(double)).any(),
         worst=Place(index, single[worst].item(), double[worst].item()),
+        exact=exact[worst].item(),
         worst_input=behind and tuple(x.tolist() if x.size <= 8 else x for x in behind),
         digits_lost=_digits(computing[worst]),
         digits_lost_to_inputs=_digits(rounding[worst]),
-        condition=float(condition[worst]),
+        condition=min(float(condition[worst]), 2.0**53),  # finite, so that a swept function may return it
     )
     return conclude(result)
 

@@ -46,6 +46,7 @@ def test_an_ill_conditioned_input_is_not_blamed_on_the_formula():
     result = failure(assert_precise, variance, 3, p)
     assert (result.diagnosis, result.worst_input) == ("ill-conditioned", (3, 0.99993))
     assert result.condition == pytest.approx(2 / (1 - p[1]), rel=0.01)
+    assert f"{variance(3, p[1])} on the unrounded inputs" in str(result)
     assert result.digits_lost < 1 < 3 < result.digits_lost_to_inputs
     assert assert_precise(variance, 3, np.float32(p)).digits_lost_to_inputs == 0
     assert failure(assert_precise, variance, 3, 1 - 1e-9).diagnosis == "ill-conditioned"
