@@ -104,5 +104,5 @@ def _request(file: str, store: str | None, given: dict[str, Any]) -> Request:
     from kit.execute.sweep.request import Request
 
     unseeded = "command" in given and "seed_env" not in given
-    defaults = {"seed_env": "REPROKIT_SEED", "seeds": "0"} if unseeded else {}
+    defaults: dict[str, Any] = {"seed_env": "REPROKIT_SEED", "seeds": "0"} if unseeded else {}
     return Request(target=file or None, store=store, **(defaults | given))

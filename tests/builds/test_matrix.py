@@ -177,3 +177,17 @@ def test_trouble(tmp_path):
     assert "input of this comparison" in trouble(run.path, run.path, "--html", f"{run.path}/r.html")
     (tmp_path / "suite" / run.record.id / "checks.parquet").write_bytes(b"changed")
     assert "checksum" in trouble(run.path, run.path)
+
+
+def test_real_sweeps_of_another_source_and_code_path(tmp_path, monkeypatch):
+    monkeypatch.setenv("REPROKIT_CACHE", str(tmp_path / "cache"))
+    for path, bad in (("fast", 2), ("plain", None)):
+        body = f"checks.note_path({path!r}); assert seed != {bad}"
+        (tmp_path / "c.py").write_text(f"from kit import checks\ndef f(seed): {body}")
+        kit.sweep("c.py:f", seeds="0:4", folder=tmp_path, store=tmp_path, experiment="suite", replays=0)
+    found = compared(tmp_path)[1]
+    assert found["checks"][0]["seeds_failing_on_some"]["first"] == [
+        {"seed": 2, "failing": [1], "passing": [2]}
+    ]
+    how, factors = blamed(found)
+    assert (how, set(factors), factors["code path"]) == ("confounded", {"source", "code path"}, ["fast"])

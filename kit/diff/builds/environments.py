@@ -51,7 +51,7 @@ class Build:
 
     @cached_property
     def setup(self) -> dict[str, str | None]:
-        """All that may be blamed, the commit aside: tags first."""
+        """All that may be blamed, the commit and the source aside: tags first."""
         record = self.run.record
         tags = {
             key: text for key, text in record.tags.items() if key not in (*HOST_TAGS, *_TIME_TAGS, NAME_TAG)
@@ -94,14 +94,19 @@ def environments_of(
     return found
 
 
-def factor_table(builds: Sequence[Build]) -> dict[str, list[str | None]]:
-    """What varies among builds. A tag that one lacks is not set there, and a fact is unknown."""
+def factor_table(environments: Sequence[Environment]) -> dict[str, list[str | None]]:
+    """What varies among them. A tag that one lacks is not set there, and a fact is unknown."""
+    builds = [each.latest for each in environments]
     tags = dict.fromkeys(key for build in builds for key in build.run.record.tags if key in build.setup)
     table = {}
     for key in tags | dict.fromkeys(key for build in builds for key in build.setup):
         unset = key in tags or key == "packages" or key.startswith("variables.")
         table[key] = [build.setup.get(key, NOT_SET if unset else None) for build in builds]
     table["commit"] = [build.commit for build in builds]
+    table["source"] = [
+        " ".join(sorted(filter(None, {build.run.record.code for build in each.standing}))) or None
+        for each in environments
+    ]
     return {key: values for key, values in table.items() if len(set(values) - {None}) > 1}
 
 

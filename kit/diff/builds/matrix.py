@@ -43,13 +43,13 @@ class BuildMatrix:
                 raise KitError(f"{side.name} is no run of checks, and others are: compare each kind apart")
         reader = Reader()
         found = environments_of([side.run for side in sides if side.run], reader.checks_of, each_run=each_run)
-        self.environments, self.factors = found, factor_table([each.latest for each in found])
+        self.environments, self.factors = found, factor_table(found)
         self.results = results = Results(found, reader)
         self._onsets = cache(lambda column: Onsets(found[column], results, column))
         self._blame = cache(self._blamed)
 
         self.passing, self.failing = results.outcome == PASS, results.outcome >= FAIL
-        self._values = [results.outcome, results.details["digest"], results.details["error"]]
+        self._values: list[Array] = [results.outcome, results.details["digest"], results.details["error"]]
         # By row:
         self.fails_on_some = self.failing.any(axis=1) & self.passing.any(axis=1)
         self.differs = np.logical_or.reduce(

@@ -36,7 +36,7 @@ class View:
         blamed = [factor.name for factor in lead.blame.factors] if lead else []
         tags = {key for build in self._builds for key in build.run.record.tags} - {"commit"}
         named = [key for key in matrix.factors if key in blamed or key in tags]
-        facts = [key for key in matrix.factors if key not in (*named, "commit")]
+        facts = [key for key in matrix.factors if key not in (*named, "commit", "source")]
         named += facts[: max(_LABEL_FACTS - len(named), 0)]
         self.factors = sorted(named, key=lambda key: key not in blamed)
         suspects = set(lead.suspects if lead else ())
