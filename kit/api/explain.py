@@ -26,6 +26,8 @@ def explain(
     first, second = Gatherer(key=None, where={}, store=store).sides([a, b], expect=2)
     if first.run is None or second.run is None:
         raise KitError("explain retrains from two runs' records, and a bare file has none: use compare")
+    if "check" in (first.run.record.kind, second.run.record.kind):
+        raise KitError("explain retrains models: for runs of checks, use compare or bisect")
     steps, risks = plan(first.run, second.run)
     if steps or risks:
         _say("\n  ".join(["To explain these runs, the kit will:", *steps, *risks]))

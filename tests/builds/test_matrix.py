@@ -171,6 +171,7 @@ def test_trouble(tmp_path):
     assert "needs two" in trouble(tmp_path / "suite")
     (tmp_path / "p.csv").write_text("predict\n1\n")
     assert "no run of checks" in trouble(run.path, tmp_path / "p.csv")
+    assert "use compare or bisect" in reprokit("explain", run.path, run.path).stderr
     assert "holds no results" in trouble(run.path, stored(tmp_path, []).path)
     assert "are for models" in trouble(run.path, run.path, "--max-flips", "1")
     assert "to export" in trouble(run.path, run.path, "--export-rows", tmp_path / "rows.csv")
