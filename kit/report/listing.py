@@ -21,12 +21,12 @@ def run_listing(runs: Sequence[Run]) -> str:
         by_folder.setdefault(run.path.rpartition("/")[0] or ".", []).append(run)
     blocks = []
     for folder, members in sorted(by_folder.items()):
-        lines = columns([_cells(run) for run in members])
+        lines = columns([run_cells(run) for run in members])
         blocks.append("\n  ".join([f"{folder}  ({count(len(members), 'run')})", *lines]))
     return "\n\n".join(blocks)
 
 
-def _cells(run: Run) -> list[str]:
+def run_cells(run: Run) -> list[str]:
     record = run.record
     return [
         run.path.rpartition("/")[2],

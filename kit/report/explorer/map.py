@@ -1,0 +1,127 @@
+"""The map of all trees, a close-up of it whose cells open trees, and the gap round by round."""
+
+from __future__ import annotations
+
+from functools import partial
+
+import ipywidgets as widgets
+import numpy as np
+from markupsafe import Markup
+
+from kit.diff.nodes import Kind
+from kit.report.explorer import plots
+from kit.report.explorer.controls import Clickable, Spot, toolbar
+from kit.report.explorer.markup import joined, note, swatch, tag
+from kit.report.explorer.view import View
+from kit.report.html.row_list import sample
+from kit.report.palette import KIND_COLOURS, KIND_MEANINGS
+from kit.report.tree_map import tree_map
+from kit.text import count, printable
+
+_ROUNDS, _LANES = 25, 10  # in the close-up
+_MOST_BANDS = 80
+_LINE = 22  # pixels
+_SAMPLED_ROWS = 500
+
+
+class MapPanel(widgets.VBox):  # type: ignore[misc]
+    def __init__(self, view: View) -> None:
+        assert view.pair.trees is not None
+        self._view, self._map = view, tree_map(view.pair.trees, view.privacy)
+        self._grid, first = self._map.grid(), view.pair.trees.first
+        self._first = first.tree if first else None
+        lanes, rounds = self._grid.shape
+        self.overview, self.close_up = Clickable(view.guard), Clickable(view.guard)
+        self.round = widgets.IntSlider(
+            first.round - 2 if first else 0, max=max(rounds - _ROUNDS, 0), description="Close-up from round"
+        )
+        self.lane = widgets.Dropdown(
+            options=[(printable(self._map.lanes[lane]), lane) for lane in range(0, lanes, _LANES)],
+            index=0 if self._first is None else int(self._map.lane[self._first]) // _LANES,
+            description="and from",
+            layout={"display": None if lanes > _LANES else "none"},
+        )
+        self.round.continuous_update = False
+        moving = toolbar(*(view.guard.watch(each, self._draw_close_up) for each in (self.round, self.lane)))
+        if rounds > _ROUNDS or lanes > _LANES:
+            self.overview.show(plots.overview(self._map, self._first), self._bands())
+        else:
+            moving.layout.display = "none"
+        self._draw_close_up()
+        growth = widgets.HTML()
+        with view.guard.showing_errors():
+            growth.value = self._growth()
+        super().__init__([widgets.HTML(self._legend()), self.overview, moving, self.close_up, growth])
+
+    def _legend(self) -> Markup:
+        kinds, counts = np.unique(self._map.kind, return_counts=True)
+        keys = (
+            swatch(KIND_COLOURS[kind], f"{KIND_MEANINGS[kind]} ({trees:,})")
+            for kind, trees in zip(map(Kind, kinds), counts, strict=True)
+        )
+        return joined(
+            [tag("h4", "Every tree by round, coloured by how it differs. Click one to open it"), *keys]
+        )
+
+    def _bands(self) -> list[Spot]:
+        rounds = self._map.rounds
+        step, scale = -(-rounds // _MOST_BANDS), plots.MAP_WIDTH / rounds
+        return [
+            Spot(
+                (
+                    plots.MAP_LEFT + start * scale,
+                    plots.MAP_TOP,
+                    min(step, rounds - start) * scale,
+                    plots.map_height(self._map),
+                ),
+                f"Close-up at round {start:,}",
+                partial(self._zoom, start),
+            )
+            for start in range(0, rounds, step)
+        ]
+
+    def _zoom(self, start: int) -> None:
+        self.round.value = start
+        self._draw_close_up()
+
+    def _draw_close_up(self) -> None:
+        left, top = self.round.value, self.lane.value
+        window = self._grid[top : top + _LANES, left : left + _ROUNDS]
+        width = min(plots.MAP_WIDTH // window.shape[1], 64)
+        cells = [tag("span.lane", "round"), *(tag("span.tick", left + x) for x in range(window.shape[1]))]
+        spots = []
+        for y, trees in enumerate(window.tolist()):
+            cells.append(tag("span.lane", self._map.lanes[top + y], title=self._map.lanes[top + y]))
+            for x, tree in enumerate(trees):
+                if tree < 0:
+                    cells.append(tag("span"))
+                    continue
+                style = f"background:{KIND_COLOURS[Kind(self._map.kind[tree])]}"
+                first = tag("b.first", "1st") if tree == self._first else ""
+                cells.append(tag("span.cell.chosen" if first else "span.cell", first, style=style))
+                area = plots.MAP_LEFT + x * width, (y + 1) * _LINE, width, _LINE
+                spots.append(Spot(area, "Open this tree", partial(self._view.open_tree, tree)))
+        columns = f"{plots.MAP_LEFT}px repeat({window.shape[1]},{width}px)"
+        self.close_up.show(
+            tag("div.grid", *cells, style=f"grid-template-columns:{columns};grid-auto-rows:{_LINE}px"), spots
+        )
+
+    def _growth(self) -> Markup:
+        pair, gaps, remarks = self._view.pair, None, []
+        if pair.trees and not pair.trees.equal:
+            if pair.rows and pair.tracer:
+                differing = pair.rows.at if pair.rows.differing else np.arange(pair.rows.compared)
+                chosen = differing[sample(len(differing), _SAMPLED_ROWS)]
+                noun = "differing row" if pair.rows.differing else "row"
+                gaps = pair.tracer.gap_by_round(chosen)
+                remarks.append(
+                    f"The gap is measured on {len(chosen):,} of the {count(len(differing), noun)}."
+                )
+            else:
+                remarks.append(self._view.untraced("see how the gap grows"))
+        if pair.metrics_part:
+            remarks.append("Per-round metrics first part in round {} ({}).".format(*pair.metrics_part))
+        a, b = (side.record.history if side.record else {} for side in (pair.a, pair.b))
+        histories = {name: (a.get(name, []), b.get(name, [])) for name in a | b}
+        drawn = [tag("h4", "Round by round"), plots.by_round(gaps, histories)] if gaps or histories else []
+        return joined([*drawn, note(" ".join(remarks))])

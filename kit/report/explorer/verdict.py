@@ -1,0 +1,92 @@
+"""The verdict, whether it matters, and the likely cause."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from markupsafe import Markup
+
+from kit.diff.pair import Pair
+from kit.diff.study import Study
+from kit.diff.verdict import Verdict
+from kit.report import wording
+from kit.report.explorer.markup import joined, letter, note, table, tag
+from kit.report.overview import Overview, overview
+from kit.report.palette import VERDICT_COLOURS
+from kit.report.privacy import Privacy
+from kit.text import listed, shortened
+
+SIGNS = {"identical": "=", "close": "≈", "different": "≠"}
+
+
+def of_study(study: Study, privacy: Privacy) -> Markup:
+    finding = tag("p", study.separation.finding)
+    return joined(
+        [_banner(study.verdict, wording.sentence(study, privacy), finding), _unchecked(study.unchecked)]
+    )
+
+
+def of_pair(study: Study, pair: Pair, privacy: Privacy) -> Markup:
+    seen = overview(study, pair, privacy)
+    names = (
+        tag("p.name", letter(side), shortened(name, 120)) for side, name in zip("AB", seen.names, strict=True)
+    )
+    bodies = {
+        "Does it matter?": [
+            tag("p.lead", seen.impact),
+            *(tag("p", tag("b", each.value), " ", each.meaning) for each in seen.figures),
+        ]
+        if seen.impact
+        else [],
+        "Why?": list(_causes(seen)),
+        "Where do they part?": list(_divergences(seen, pair)),
+    }
+    cards = (tag("div.card", tag("h4", title), *body) for title, body in bodies.items() if body)
+    titles = [
+        "held-out metric",
+        letter("A"),
+        letter("B"),
+        "change",
+        "spread between seeds" if any(line[-1] for line in seen.metrics) else "",
+    ]
+    return joined(
+        [
+            _banner(seen.verdict, seen.sentence, *names),
+            tag("div.cards", *cards),
+            table(titles, seen.metrics) if seen.metrics else "",
+            _unchecked(pair.unchecked),
+            *map(note, seen.notes),
+        ]
+    )
+
+
+def _banner(verdict: Verdict, sentence: str, *below: object) -> Markup:
+    word, _, rest = sentence.partition(":")
+    text = tag("div", tag("p.sentence", tag("b", word, ":"), rest), *below)
+    return tag("div.banner", tag("span.sign", SIGNS[verdict]), text, style=f"--c:{VERDICT_COLOURS[verdict]}")
+
+
+def _causes(seen: Overview) -> Iterator[Markup]:
+    for rank, cause in enumerate(seen.causes):
+        title = cause.cause, tag("small", f" {cause.confidence}")
+        body = tag("p", cause.evidence), tag("p", tag("b", "Fix: "), cause.fix)
+        if rank:
+            yield tag("details", tag("summary", "Or ", *title), *body)
+        else:
+            yield joined([tag("p.lead", *title), *body])
+
+
+def _divergences(seen: Overview, pair: Pair) -> Iterator[Markup]:
+    for rank, each in enumerate(seen.divergences):
+        yield tag("p" if rank else "p.lead", f"{each.title}: {each.place}", tag("small", f" {each.kind}"))
+        yield from (tag("p.code", letter("A"), each.a), tag("p.code", letter("B"), each.b))
+    if pair.trees and pair.trees.model:
+        yield tag("p", f"Outside the trees: {listed(pair.trees.model, most=20)}")
+
+
+def _unchecked(lines: Sequence[str]) -> Markup:
+    return (
+        tag("div.warning", tag("b", "Not checked"), *(tag("p", line) for line in lines))
+        if lines
+        else Markup()
+    )
