@@ -23,7 +23,7 @@ _USER_AND_PASSWORD = re.compile(
 )
 _QUERY = re.compile(r"(://[^\s?]*)\?[^\s'\"]*")
 _S3 = ("s3", "s3a")
-_EXTRAS = {"s3": "s3", "s3a": "s3", "gs": "gcs", "gcs": "gcs"}
+_BACKENDS = {"s3": "s3fs", "s3a": "s3fs", "gs": "gcsfs", "gcs": "gcsfs"}
 # Elsewhere folders are implied by their files, and making one may create a bucket.
 _WITH_FOLDERS = {"file", "sftp", "ftp", "smb", "hdfs", "webhdfs", "webdav", "dbfs"}
 _FIRST_ANSWER = 10  # seconds
@@ -101,11 +101,9 @@ def _connect(url: str, to_write: bool) -> tuple[AbstractFileSystem, str]:
     try:
         fsspec.get_filesystem_class(protocol)
     except ImportError:
-        if protocol not in _EXTRAS:
+        if protocol not in _BACKENDS:
             raise
-        raise KitError(
-            f"{protocol}:// needs an extra: run pip install 'reprokit[{_EXTRAS[protocol]}]'"
-        ) from None
+        raise KitError(f"{protocol}:// needs an extra: run pip install {_BACKENDS[protocol]}") from None
     if protocol in _S3:
         last, options = _USER_AND_PASSWORD.sub("", last), _s3_options(last)
         if "?" in last and (to_write or "?versionId=" not in last):

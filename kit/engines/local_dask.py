@@ -30,7 +30,7 @@ _SETTINGS = {
 
 def require_dask() -> None:
     if not all(map(importlib.util.find_spec, ("distributed", "cryptography"))):
-        raise KitError("workers and partitions need Dask: run pip install 'reprokit[dask]'")
+        raise KitError("workers and partitions need Dask: run pip install distributed cryptography")
 
 
 @contextmanager

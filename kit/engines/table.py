@@ -25,7 +25,7 @@ class Entry(NamedTuple):
 ENGINES = {
     "xgboost": Entry("kit.engines.xgboost", "train_xgboost.ipynb", "xgboost"),
     "h2o": Entry("kit.engines.h2o", "train_h2o.ipynb", "h2o"),
-    "lightgbm": Entry("kit.engines.lightgbm", "train_lightgbm.ipynb", "'reprokit[lightgbm]'"),
+    "lightgbm": Entry("kit.engines.lightgbm", "train_lightgbm.ipynb", "lightgbm"),
 }
 
 

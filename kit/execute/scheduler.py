@@ -23,7 +23,7 @@ def connected(scheduler: str) -> Iterator[Client]:
     try:
         from distributed import Client
     except ImportError:
-        raise KitError("--scheduler needs an extra: run pip install 'reprokit[dask]'") from None
+        raise KitError("--scheduler needs Dask: run pip install distributed") from None
 
     shown, file = without_credentials(scheduler), Path(scheduler).expanduser()
     if ":" not in scheduler and not file.is_file():  # Dask would wait for it for ever

@@ -260,12 +260,12 @@ def test_an_unreachable_endpoint_is_one_quick_message_and_no_empty_store(s3, mon
 def test_a_missing_extra_names_its_install_command():
     code = "import sys, kit.cli; sys.modules.update(s3fs=None, gcsfs=None, distributed=None); kit.cli.main()"
     for extra, command in {
-        "s3": ["ls", "s3://runs"],
-        "gcs": ["ls", "gs://runs"],
-        "dask": ["run", "parameters/demo-xgboost.yaml", "--scheduler", f"tcp://{HOST}:1"],
+        "s3fs": ["ls", "s3://runs"],
+        "gcsfs": ["ls", "gs://runs"],
+        "distributed": ["run", "parameters/demo-xgboost.yaml", "--scheduler", f"tcp://{HOST}:1"],
     }.items():
         done = subprocess.run([sys.executable, "-c", code, *command], capture_output=True, text=True)
-        assert (done.returncode, f"pip install 'reprokit[{extra}]'" in done.stderr) == (2, True), done.stderr
+        assert (done.returncode, f"pip install {extra}" in done.stderr) == (2, True), done.stderr
 
 
 def test_everything_can_lie_on_s3_with_credentials_in_the_url_that_go_nowhere(s3, monkeypatch):
