@@ -154,5 +154,5 @@ def test_what_cannot_be_honoured_is_refused(folder, engine, values, message):
 
 def test_without_dask_the_message_names_the_extra(folder, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
-    with pytest.raises(KitError, match=r"pip install 'reprokit\[dask\]'"):
+    with pytest.raises(KitError, match="pip install distributed"):
         load_engine("xgboost").check(job_of(folder, workers=2))
