@@ -49,13 +49,11 @@ def measure() -> Iterator[Result]:
         # Without other plugins or its cache, pytest is at its fastest.
         bare = ["env", "PYTEST_DISABLE_PLUGIN_AUTOLOAD=1", sys.executable, "-m", "pytest", "-q"]
         pytest = [*bare, "-p", "no:cacheprovider", f"{folder}/test_quick.py"]
-        yield Result(
-            f"Sweep {SEEDS:,} seeds of a 30 µs check",
-            timed_process(*sweep(SEEDS), repeats=3, statuses=(0,)),
-            "`pytest.mark.parametrize`",
-            timed_process(*pytest, repeats=1, statuses=(0,)),
-            10,
-        )
+        baseline = timed_process(*pytest, repeats=1, statuses=(0,))
+        for options, label in (([], ""), (["--jobs", "1"], ", held to one worker")):
+            took = timed_process(*sweep(SEEDS), *options, repeats=3, statuses=(0,))
+            name = f"Sweep {SEEDS:,} seeds of a 30 µs check{label}"
+            yield Result(name, took, "`pytest.mark.parametrize`", baseline, 10)
         few, many = _peak_memory(sweep(SEEDS)), _peak_memory(sweep(10 * SEEDS))
         name = f"Peak memory of a sweep of {10 * SEEDS:,} seeds"
         yield Result(name, many, f"1.25 times that of {SEEDS:,}", 1.25 * few, 1, unit="MiB")

@@ -7,6 +7,7 @@ import importlib.util
 import inspect
 import linecache
 import sys
+import threading
 import traceback
 from collections.abc import Callable
 from functools import reduce
@@ -20,6 +21,7 @@ from kit.errors import KitError
 from kit.text import shortened
 
 Function = Callable[[int], object]
+_in_threads: list[BaseException] = []
 
 
 class Absent(Exception):
@@ -52,16 +54,26 @@ def load(check: Check) -> Function:
     return function
 
 
+def fail_in_thread(raised: threading.ExceptHookArgs) -> None:
+    """For `threading.excepthook`: Python would only print a thread's failure, and the trial would pass."""
+    if raised.exc_value is not None and not isinstance(raised.exc_value, SystemExit):
+        _in_threads.append(raised.exc_value)
+
+
 def run_trial(function: Function, seed: int, on_path: Callable[[str], None]) -> Trial:
     """`on_path` hears of a code path at once, as the trial may never return."""
     notes.current = noted = notes.Notes(lambda paths: on_path(_joined(paths)))
     try:
-        trial = _judged(seed, function(seed))
+        value = function(seed)
+        if _in_threads:
+            raise _in_threads[0]
+        trial = _judged(seed, value)
     except BaseException as error:
         trial = Trial(seed, _outcome(error), _message(error))
         if trial.outcome != "not_run":
             frames = traceback.format_tb(error.__traceback__)[1:]
             trial.stack = _clean("".join(frames).rstrip(), LONGEST_STACK) or None
+    _in_threads.clear()
     trial.error = noted.error
     if noted.paths:
         trial.path = _joined(noted.paths)

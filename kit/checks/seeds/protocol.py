@@ -56,6 +56,7 @@ class Batch(Struct):
 
     trials: list[Trial]
     facts: list[Facts]
+    light: bool = False  # its trials were quick, small, and neither read nor wrote
 
 
 _decode_trials = msgspec.msgpack.Decoder(list[Trial]).decode

@@ -13,7 +13,7 @@ from pathlib import Path
 import msgspec
 from distributed import Client, Future, get_worker
 from distributed.core import Status
-from distributed.worker import thread_state
+from distributed.worker import thread_state  # type: ignore[attr-defined]
 
 from kit.checks.seeds.protocol import Batch, Check
 from kit.errors import KitError

@@ -70,10 +70,15 @@ def threads(size: int) -> Iterator[tuple[ThreadPoolExecutor, Stop]]:
             stopping.set()
 
 
-def batches(pool: Pool, seeds: Iterator[int], keep: Callable[[Batch], None]) -> Generator[Batch, None, None]:
-    """Each as it is finished. `keep` gets it first, so that an interruption loses none."""
+def batches(
+    pool: Pool, seeds: Iterator[int], keep: Callable[[Batch], None], *, spare: int = 0
+) -> Generator[Batch, None, None]:
+    """Each as it is finished. `keep` gets it first, so that an interruption loses none.
+
+    `spare` more runners join once a batch is light, as such trials cannot get in each other's way.
+    """
     lock = threading.Lock()
-    finished: queue.Queue[Batch | BaseException | None] = queue.Queue(2 * pool.size)
+    finished: queue.Queue[Batch | BaseException | None] = queue.Queue(4 * (pool.size + spare))
 
     def hand_over(item: Batch | BaseException | None, stop: Stop) -> None:
         while not stop():
@@ -102,11 +107,15 @@ def batches(pool: Pool, seeds: Iterator[int], keep: Callable[[Batch], None]) -> 
         except BaseException as error:
             hand_over(error, stop)
 
-    with threads(pool.size) as (executor, stop):
-        for _ in range(pool.size):
-            executor.submit(work, stop)
-        for _ in range(pool.size):
-            while (item := finished.get()) is not None:
-                if isinstance(item, BaseException):
-                    raise item
+    with threads(pool.size + spare) as (executor, stop):
+        working = len([executor.submit(work, stop) for _ in range(pool.size)])
+        while working:
+            if (item := finished.get()) is None:
+                working -= 1
+            elif isinstance(item, BaseException):
+                raise item
+            else:
+                while item.light and spare:
+                    executor.submit(work, stop)
+                    working, spare = working + 1, spare - 1
                 yield item

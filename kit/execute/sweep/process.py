@@ -12,6 +12,7 @@ import sys
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from typing import NamedTuple
 
 import psutil
 
@@ -22,6 +23,11 @@ MARK = "REPROKIT_SWEEP"
 POLL = 0.02  # seconds
 _TAIL = 1 << 16  # bytes
 _DUMP_WAIT = 5  # seconds
+
+
+class Usage(NamedTuple):
+    calls: int  # to read or to write
+    memory: int
 
 
 class Process:
@@ -72,6 +78,12 @@ class Process:
     def digest(self) -> str | None:
         """Of all its standard output."""
         return self._hash.hexdigest() if self.out else None
+
+    def usage(self) -> Usage | None:
+        with suppress(psutil.Error, AttributeError):  # macOS does not count calls
+            counted = self._root.io_counters()
+            return Usage(counted.read_count + counted.write_count, self._root.memory_info().rss)
+        return None
 
     def listen(self, *, wait: float = POLL) -> bool:
         """Wait a moment for anything that it writes, and say whether there was any."""

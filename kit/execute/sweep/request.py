@@ -36,7 +36,7 @@ class Request:
     tags: Mapping[str, str] = field(default_factory=dict)
     store: Location | None = None
     stored: bool = True
-    jobs: int = 1
+    jobs: int | None = None  # one, and more cores for trials that only compute
     scheduler: str | None = None
     resume: bool = False
     replays: int = 3
@@ -99,7 +99,7 @@ class Request:
     def _check_numbers(self) -> None:
         if not 0 < self.timeout < math.inf:
             raise KitError(f"the timeout is a number of seconds above 0, not {self.timeout}")
-        if not 1 <= self.jobs <= MOST_JOBS:
+        if self.jobs is not None and not 1 <= self.jobs <= MOST_JOBS:
             raise KitError(f"jobs goes from 1 to {MOST_JOBS}, not {self.jobs}")
         if self.replays < 0:
             raise KitError(f"replays cannot be {self.replays}: 0 turns them off")

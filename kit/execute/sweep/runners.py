@@ -21,6 +21,9 @@ from kit.runs.environment import VARIABLES, capture
 LOAD_SECONDS = 300  # at least, as a short limit on trials says nothing of imports
 # What a command's own interpreter and libraries are cannot be seen from outside.
 _SEEN_FROM_OUTSIDE = ("host", "cpu", "os", "gpu", "git")
+_LIGHT_TRIALS = 1024  # in one batch, so each took a fraction of a millisecond
+_LIGHT_CALLS = 10  # the worker itself reads an order and writes a reply
+_LIGHT_MEMORY = 256 << 20  # bytes
 
 Stop = Callable[[], bool]
 
@@ -41,13 +44,21 @@ class Runner:
         self._described = False
 
     def run(self, seeds: Sequence[int], stop: Stop) -> Batch:
+        before = self._worker and self._worker.usage()
         try:
             trials = [self._command(seeds[0], stop)] if self._check.command else self._function(seeds, stop)
         except BaseException:
             self.close()
             raise
         facts, self._facts = self._facts, []
-        return Batch(trials, facts)
+        after = len(trials) >= _LIGHT_TRIALS and self._worker and self._worker.usage()
+        light = (
+            before
+            and after
+            and 0 < after.calls - before.calls < _LIGHT_CALLS
+            and after.memory < _LIGHT_MEMORY
+        )
+        return Batch(trials, facts, bool(light))
 
     def close(self) -> None:
         self._worker = None

@@ -9,6 +9,8 @@ import time
 from collections.abc import Callable, Generator, Sequence
 from contextlib import ExitStack, closing
 from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from kit.checks.seeds.protocol import Batch, Check, Trial
@@ -24,7 +26,7 @@ from kit.execute.sweep.journal import Journal
 from kit.execute.sweep.pool import LocalPool, Pool, batches, threads
 from kit.execute.sweep.request import Request
 from kit.execute.sweep.runners import Stop
-from kit.execute.venue import this_host
+from kit.execute.venue import Host, this_host
 from kit.locations import without_credentials
 from kit.runs.checks import CheckResult, write_checks
 from kit.runs.record import CHECKS_FILE, Record
@@ -34,6 +36,7 @@ from kit.text import count, shortened
 REPLAYED_GROUPS = 5
 REPLAYED_SEEDS = 2  # in each group
 PROGRESS_SECONDS = 2
+MOST_CORES = 4  # unless more are asked for
 
 
 def run_sweep(request: Request, *, say: Callable[[str], None] = lambda text: None) -> SweepResult:
@@ -46,13 +49,16 @@ def run_sweep(request: Request, *, say: Callable[[str], None] = lambda text: Non
     provide(check.packages)
     began, tally = time.monotonic(), Tally(seeds)
     with ExitStack() as held:
-        pool = _pool(request, check, len(seeds), held)
+        pool, host = _pool(request, check, len(seeds), held), this_host([check.packages])
+        cores = min(host.machine["cpu.cores"] or 1, MOST_CORES)
+        spare = 0 if request.jobs or request.scheduler else cores - 1
         journal = held.enter_context(
-            closing(Journal(_identity(request, check, seeds), resume=request.resume))
+            closing(Journal(_identity(request, check, seeds, host), resume=request.resume))
         )
-        finished = held.enter_context(closing(_finished(request, pool, journal, tally, say)))
+        finished = held.enter_context(closing(_finished(request, pool, spare, journal, tally, say)))
         name = request.check_name
-        table = write_checks(_row(name, trial) for batch in finished for trial in batch.trials)
+        rows = (_row(name, trial) for batch in finished for trial in batch.trials)
+        table = write_checks(rows, Path(held.enter_context(TemporaryDirectory()), CHECKS_FILE))
         pool.rest()
         result = tally.result(name, partial(request.replay, check), failure_rate=request.failure_rate)
         _replay(result, pool, request.replays, say)
@@ -72,15 +78,14 @@ def _pool(request: Request, check: Check, seeds: int, held: ExitStack) -> Pool:
         client = held.enter_context(connected(request.scheduler))
         from kit.execute.sweep.on_dask import DaskPool
 
-        pool = DaskPool(client, check, jobs=request.jobs)
+        pool = DaskPool(client, check, jobs=request.jobs or 1)
     else:
-        pool = LocalPool(check, size=request.jobs, echo=seeds == 1)
+        pool = LocalPool(check, size=request.jobs or 1, echo=seeds == 1)
     held.callback(pool.rest)
     return pool
 
 
-def _identity(request: Request, check: Check, seeds: Sequence[int]) -> object:
-    host = this_host([check.packages])
+def _identity(request: Request, check: Check, seeds: Sequence[int], host: Host) -> object:
     labels = [request.check_name, request.experiment_name, dict(request.tags), request.scheduler]
     code = command_code(check.command, check.folder) if check.command else []
     unknown = secrets.token_hex(8) if code is None else None  # never the same
@@ -96,7 +101,7 @@ def _identity(request: Request, check: Check, seeds: Sequence[int]) -> object:
 
 
 def _finished(
-    request: Request, pool: Pool, journal: Journal, tally: Tally, say: Callable[[str], None]
+    request: Request, pool: Pool, spare: int, journal: Journal, tally: Tally, say: Callable[[str], None]
 ) -> Generator[Batch, None, None]:
     for batch in journal.earlier():
         tally.add(batch)
@@ -109,7 +114,7 @@ def _finished(
             else "No interrupted sweep has this code, these seeds and this machine: starting afresh."
         )
     said = time.monotonic()
-    with closing(batches(pool, tally.waiting(), journal.keep)) as running:
+    with closing(batches(pool, tally.waiting(), journal.keep, spare=spare)) as running:
         for batch in running:
             tally.add(batch)
             if time.monotonic() - said > PROGRESS_SECONDS or tally.done == len(tally.seeds):

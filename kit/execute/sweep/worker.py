@@ -6,11 +6,12 @@ import faulthandler
 import os
 import resource
 import sys
+import threading
 import time
 
 import msgspec
 
-from kit.checks.seeds.function import Function, load, run_trial
+from kit.checks.seeds.function import Function, fail_in_thread, load, run_trial
 from kit.checks.seeds.generators import Generators
 from kit.checks.seeds.protocol import Board, Check, Facts, Reply
 from kit.checks.seeds.sources import file_digest, own_modules
@@ -66,6 +67,7 @@ def serve(orders_from: int, replies_to: int, board_at: int) -> None:
     resource.setrlimit(resource.RLIMIT_CORE, (0, resource.getrlimit(resource.RLIMIT_CORE)[1]))
     faulthandler.enable(os.dup(2))
     sys.stdout.reconfigure(line_buffering=True, errors="backslashreplace")  # type: ignore[union-attr]
+    threading.excepthook = fail_in_thread
     board = Board(board_at)
     with open(orders_from, "rb") as orders, open(replies_to, "wb") as replies, Generators() as generators:
 

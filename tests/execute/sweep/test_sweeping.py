@@ -110,6 +110,33 @@ def test_generators_are_seeded_however_late_they_are_imported():
     assert Run.open(result.path).record.environment["packages.numpy"] == np.__version__
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux counts reads and writes")
+@pytest.mark.parametrize(("work", "spreads"), [("pass", True), ("print(seed)", False)])
+def test_only_trials_that_cannot_collide_take_more_cores(work, spreads):
+    target = write(f"""
+        import os, kit.checks
+        def check(seed):
+            kit.checks.note_path(os.getpid())
+            {work}
+    """)
+    result = kit.sweep(target, seeds="0:60000" if spreads else "0:10000")
+    cores = Run.open(result.path).record.environment["cpu.cores"]
+    assert (len(result.code_paths) > 1) == (spreads and cores > 1)
+    assert result and [row.seed for row in rows(result.path)] == list(range(result.total))
+
+
+def test_a_failure_in_a_thread_is_a_failure():
+    target = write("""
+        import threading
+        def check(seed):
+            thread = threading.Thread(target=lambda: 1 / (seed - 1))
+            thread.start()
+            thread.join()
+    """)
+    (failure,) = kit.sweep(target, seeds="0:4", replays=0).failures
+    assert failure.seed == 1 and failure.message.startswith("ZeroDivisionError")
+
+
 def test_a_check_that_ignores_its_seed_is_pointed_out(monkeypatch, tmp_path):
     Path("swept_package").mkdir()
     write("VALUE = 1.0", "swept_package/__init__.py")
