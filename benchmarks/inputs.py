@@ -20,7 +20,7 @@ ROOT = Path(__file__).parent.parent
 CACHE = ROOT / "outputs" / ".bench"
 ROWS = 581_012
 _COVERTYPE = ROOT.parent / "shared" / "data" / "covtype_100k.csv.gz"
-_SAMPLED = {"subsample": 0.5, "colsample_bytree": 0.5, "colsample_bylevel": 0.5}
+_SAMPLED = {"subsample": 0.5, "colsample_bytree": 0.5, "colsample_bylevel": 0.5, "min_child_weight": 0.05}
 
 # `a` and `b` differ from the first tree on. `late` shares the first 900 rounds with `a`.
 Name = Literal["a", "b", "late"]
@@ -47,7 +47,7 @@ def scored_file() -> Path:
 
 
 def model_file(name: Name, *, suffix: str = ".ubj") -> Path:
-    """7,000 trees: 1,000 rounds of 7 classes."""
+    """7,000 trees (1,000 rounds of 7 classes) with about 550,000 nodes."""
     path = CACHE / f"{name}{suffix}"
     if not path.exists():
         print(f"Training the benchmark model {name}, once...", file=sys.stderr)
