@@ -60,7 +60,10 @@ class MapPanel(widgets.VBox):  # type: ignore[misc]
             for kind, trees in zip(map(Kind, kinds), counts, strict=True)
         )
         return joined(
-            [tag("h4", "Every tree by round, coloured by how it differs. Click one to open it"), *keys]
+            [
+                tag("h4", "Every tree by round, coloured by how it differs. Click a cell to open its tree"),
+                *keys,
+            ]
         )
 
     def _bands(self) -> list[Spot]:

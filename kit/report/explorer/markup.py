@@ -23,6 +23,12 @@ def tag(element: str, /, *content: object, **attributes: object) -> Markup:
     return Markup("<{0}{1}>{2}</{0}>").format(name, written, joined(content))
 
 
+def prose(text: str) -> Markup:
+    """One of the kit's own sentences, with its `code` set as such."""
+    parts = text.split("`")
+    return joined(tag("span.code", part) if at % 2 else part for at, part in enumerate(parts))
+
+
 def note(*content: object) -> Markup:
     return tag("p.note", *content)
 

@@ -67,8 +67,9 @@ def overview(trees: TreeMap, first: int | None) -> Markup:
             late = at > trees.rounds / 2
             above: dict[str, Any] = {"transform": axes.get_xaxis_transform(), "color": _INK, "clip_on": False}
             axes.plot(at, 1 + 6 / height, "v", **above)
-            text = f"   first divergence: round {at:,}   "
-            axes.text(at, 1 + 5 / height, text, ha="right" if late else "left", **above)
+            text = f"first divergence: round {at:,}"
+            beside = at + (-8 if late else 8) * trees.rounds / MAP_WIDTH
+            axes.text(beside, 1 + 4 / height, text, ha="right" if late else "left", **above)
         return _image(figure, "All trees by round and class")
 
 

@@ -25,13 +25,13 @@ _COLUMNS = {
     "column": ("column", 9),
     "a": ("A", 16),
     "b": ("B", 16),
-    "label_a": ("label A", 7),
-    "label_b": ("label B", 7),
+    "label_a": ("label A", 8),
+    "label_b": ("label B", 8),
     "abs": ("gap", 8),
-    "rel": ("relative", 9),
+    "rel": ("relative", 10),
     "ulp": ("ULP", 10),
-    "tolerance": ("passes at", 10),
-    "first_tree": ("first tree", 9),
+    "tolerance": ("passes at", 11),
+    "first_tree": ("first tree", 11),
 }
 
 

@@ -10,7 +10,7 @@ from kit.diff.pair import Pair
 from kit.diff.study import Study
 from kit.diff.verdict import Verdict
 from kit.report import wording
-from kit.report.explorer.markup import joined, letter, note, table, tag
+from kit.report.explorer.markup import joined, letter, note, prose, table, tag
 from kit.report.overview import Overview, overview
 from kit.report.palette import VERDICT_COLOURS
 from kit.report.privacy import Privacy
@@ -32,12 +32,7 @@ def of_pair(study: Study, pair: Pair, privacy: Privacy) -> Markup:
         tag("p.name", letter(side), shortened(name, 120)) for side, name in zip("AB", seen.names, strict=True)
     )
     bodies = {
-        "Does it matter?": [
-            tag("p.lead", seen.impact),
-            *(tag("p", tag("b", each.value), " ", each.meaning) for each in seen.figures),
-        ]
-        if seen.impact
-        else [],
+        "Does it matter?": list(_impact(seen)),
         "Why?": list(_causes(seen)),
         "Where do they part?": list(_divergences(seen, pair)),
     }
@@ -66,10 +61,17 @@ def _banner(verdict: Verdict, sentence: str, *below: object) -> Markup:
     return tag("div.banner", tag("span.sign", SIGNS[verdict]), text, style=f"--c:{VERDICT_COLOURS[verdict]}")
 
 
+def _impact(seen: Overview) -> Iterator[Markup]:
+    if seen.impact:
+        first, stop, rest = seen.impact.partition(". ")
+        yield from (tag("p.lead", first, stop), tag("p", rest))
+        yield from (tag("p", tag("b", each.value), " ", each.meaning) for each in seen.figures)
+
+
 def _causes(seen: Overview) -> Iterator[Markup]:
     for rank, cause in enumerate(seen.causes):
         title = cause.cause, tag("small", f" {cause.confidence}")
-        body = tag("p", cause.evidence), tag("p", tag("b", "Fix: "), cause.fix)
+        body = tag("p", cause.evidence), tag("p", tag("b", "Fix: "), prose(cause.fix))
         if rank:
             yield tag("details", tag("summary", "Or ", *title), *body)
         else:

@@ -82,12 +82,10 @@ def test_clicks_reach_every_folded_node(model):
 
     def visit(title):
         seen.add(title)
-        click(panel.diagram, title)
-        shown = titles(panel.diagram)
         for child in (title.removesuffix("root") + step for step in "LR"):
-            if child in shown:
+            click(panel.diagram, title)
+            if child in titles(panel.diagram):
                 visit(child)
-                click(panel.diagram, title) if title in titles(panel.diagram) else panel._choose(title[5:])
 
     visit("Node root")
     assert (len(seen), explorer.guard.message.value) == (len(model.nodes), "")

@@ -91,7 +91,7 @@ def test_from_the_picker_to_a_row_to_its_node(browser, tmp_path):  # noqa: F811
         page.get_by_role("button", name="Compare", exact=True).click()
         assert page.locator(".rk-sentence").inner_text().startswith("Different: ")
         assert page.locator(".rk-lane", has_text=NAME).inner_text() == f"class {NAME}"
-        page.get_by_role("tab", name="Rows").click()
+        page.get_by_role("tab", name="Rows", exact=True).click()
         # The button that lies over a row must be that row's.
         cell = page.locator(".rk-row-cell").nth(2)
         cell.scroll_into_view_if_needed()
