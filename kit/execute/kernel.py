@@ -69,14 +69,8 @@ class Kernel:
             self.manager.start_kernel(cwd=str(cwd), env=variables, stdout=log, stderr=subprocess.STDOUT)
         self._process: subprocess.Popen[bytes] = self.manager.provisioner.process  # type: ignore[union-attr]
         self._born = psutil.Process(self._process.pid).create_time()
-        # Its input closes however this process dies, and it then clears up in this one's place.
-        remains = map(str, (self._process.pid, self._born, STAGE, self.stage, self.folder))
-        self._guard = subprocess.Popen(
-            ["/bin/sh", "-c", 'read _; exec "$@"', "sh", sys.executable, "-P", strays.__file__, *remains],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            start_new_session=True,
+        self._guard = strays.guard(
+            self._process.pid, self._born, STAGE, str(self.stage), folder=str(self.folder)
         )
 
     def cause_of_death(self) -> str:

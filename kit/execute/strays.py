@@ -1,8 +1,9 @@
-"""Ending all that a kernel started. As a program, it does so for a kernel whose owner was killed."""
+"""Ending all that a kernel or a trial started. As a program, it does so after their owner was killed."""
 
 import os
 import shutil
 import signal
+import subprocess
 import sys
 from contextlib import suppress
 
@@ -20,6 +21,18 @@ def kill_marked(variable: str, value: str, born: float) -> None:
         with suppress(psutil.Error):
             if process.create_time() >= born and process.environ().get(variable) == value:
                 process.kill()
+
+
+def guard(pid: int, born: float, variable: str, value: str, *, folder: str = "") -> subprocess.Popen[bytes]:
+    """Its input closes however this process dies, and it then clears up in this one's place."""
+    clear_up = [sys.executable, "-P", __file__, str(pid), str(born), variable, value, folder]
+    return subprocess.Popen(
+        ["/bin/sh", "-c", 'read _; exec "$@"', "sh", *clear_up],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+    )
 
 
 if __name__ == "__main__":

@@ -47,14 +47,14 @@ def work(task: Task) -> Outcome:
         return abandoned or key in _interrupted or worker.status in (Status.closing, Status.closed)
 
     try:
-        return attempt(task, start_kernel(task.cell, variables=_before_nanny(worker)), should_stop)
+        return attempt(task, start_kernel(task.cell, variables=before_nanny(worker)), should_stop)
     except Exception as error:  # or Dask would log it, with any credentials in it
         return not_run(task, "failed", f"the worker could not run it: {error}", this_host([]).machine)
     finally:
         _interrupted.discard(key)
 
 
-def _before_nanny(worker: Worker) -> dict[str, str | None]:
+def before_nanny(worker: Worker) -> dict[str, str | None]:
     """Each variable that the nanny set, as the nanny itself was started with it."""
     if not worker.nanny:
         return {}

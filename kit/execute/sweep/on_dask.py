@@ -20,7 +20,7 @@ from kit.errors import KitError
 from kit.execute.fleet import WORKER_WAIT
 from kit.execute.sweep.pool import LocalPool
 from kit.execute.sweep.runners import Stop, Stopped
-from kit.execute.worker import _before_nanny
+from kit.execute.worker import before_nanny
 
 IDLE_SECONDS = 30  # after which a worker takes it that the client is gone
 _pools: dict[str, LocalPool] = {}  # in a worker, by sweep
@@ -98,7 +98,7 @@ def _work(sweep: str, order: bytes, fresh: bool) -> tuple[str, bytes]:
             )
         check = msgspec.structs.replace(check, folder=worker.local_directory or tempfile.gettempdir())
     with _lock:
-        pool = _pools.setdefault(sweep, LocalPool(check, size=1, variables=_before_nanny(worker)))
+        pool = _pools.setdefault(sweep, LocalPool(check, size=1, variables=before_nanny(worker)))
     try:
         return worker.address, msgspec.msgpack.encode(pool.run(seeds, stop, fresh=fresh))
     finally:

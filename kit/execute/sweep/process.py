@@ -58,7 +58,7 @@ class Process:
         )
         self._root = psutil.Process(self._child.pid)
         self._born = self._root.create_time()
-        self._guard = strays_guard(self._child.pid, self._born, self._mark)
+        self._guard = strays.guard(self._child.pid, self._born, MARK, self._mark)
         self.out, self.err, self.replied = bytearray(), bytearray(), bytearray()
         self._hash = hashlib.blake2b(digest_size=8)
         self._selector = selectors.DefaultSelector()
@@ -140,18 +140,6 @@ class Process:
 
 def text(output: bytes | bytearray) -> str:
     return output.decode(errors="replace")
-
-
-def strays_guard(pid: int, born: float, mark: str) -> subprocess.Popen[bytes]:
-    """Its input closes however this process dies, and it then clears up in this one's place."""
-    clear_up = [sys.executable, "-P", strays.__file__, str(pid), str(born), MARK, mark, ""]
-    return subprocess.Popen(
-        ["/bin/sh", "-c", 'read _; exec "$@"', "sh", *clear_up],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-        start_new_session=True,
-    )
 
 
 def _alive(process: psutil.Process) -> bool:
