@@ -118,3 +118,10 @@ def splitmix(bits: Array) -> Array:
         bits *= np.uint64(factor)
     bits ^= np.right_shift(bits, 31, out=shifted)
     return bits
+
+
+def sample(size: int, most: int) -> Array:
+    """Up to `most` random positions, in order, the same on every call."""
+    if size <= most:
+        return np.arange(size)
+    return np.sort(np.random.default_rng(0).choice(size, most, replace=False))

@@ -26,6 +26,10 @@ def listed(items: Iterable[object], *, most: int = 5) -> str:
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
+def quoted_list(names: Iterable[str]) -> str:
+    return listed(map(repr, names), most=6)
+
+
 def shortened(text: str, most: int) -> str:
     """Cut from the middle, as paths and versions differ at their ends."""
     return text if len(text) <= most else f"{text[: most // 3]}…{text[most // 3 + 1 - most :]}"

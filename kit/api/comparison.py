@@ -103,11 +103,11 @@ class Comparison:
         table = tabulate(self.study.lead_pair, Privacy(self.study, redact=redact))
         write_bytes(path, export.encode_table(table, format_))
 
-    def explore(self) -> Any:
+    def explore(self, *, redact: bool = False) -> Any:
         """The explorer, as a widget for JupyterLab."""
         from kit.report.explorer import explore_study
 
-        return explore_study(self.study)
+        return explore_study(self.study, redact=redact)
 
     def _repr_html_(self) -> str:
         from kit.report.html.page import summary

@@ -11,10 +11,7 @@ from kit import locations
 from kit.errors import KitError
 from kit.runs.record import RECORD_FILE
 from kit.runs.run import Run
-
-# An archive may expand to whichever is more.
-MAX_BYTES = 256 << 20
-MAX_RATIO = 100
+from kit.tables.archives import expansion_limit
 
 
 def holds_runs(location: locations.Location) -> bool:
@@ -36,7 +33,7 @@ class Archive:
         content = locations.read_bytes(location)
         self._shown = locations.without_credentials(location)
         self._zip = zipfile.ZipFile(io.BytesIO(content))
-        members, limit = self._zip.infolist(), max(MAX_BYTES, MAX_RATIO * len(content))
+        members, limit = self._zip.infolist(), expansion_limit(len(content))
         if sum(member.file_size for member in members) > limit:
             raise KitError(f"{self._shown} expands past the limit of {limit:,} bytes: unpack it yourself")
         # zipfile puts no bound on what the other methods produce.

@@ -9,14 +9,18 @@ import zlib
 
 from kit.errors import KitError
 
-# An archive may expand to whichever is more.
 MAX_BYTES = 256 << 20
-MAX_RATIO = 100
+_MAX_RATIO = 100
+
+
+def expansion_limit(packed: int) -> int:
+    """How many bytes an archive of this size may expand to."""
+    return max(MAX_BYTES, _MAX_RATIO * packed)
 
 
 def unpack(content: bytes) -> bytes:
     """Other content comes back as it is."""
-    limit = max(MAX_BYTES, MAX_RATIO * len(content))
+    limit = expansion_limit(len(content))
     try:
         if content.startswith(b"\x1f\x8b"):
             return _gunzip(content, limit)

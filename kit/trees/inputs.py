@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,6 +11,8 @@ from kit.arrow import to_numpy
 from kit.errors import KitError
 from kit.numeric import Array
 from kit.tables.frames import zero_filled
+from kit.text import quoted_list
+from kit.trees.columns import columns_by_name, feature_columns, grouped, is_bare
 from kit.trees.forest import Forest
 from kit.trees.response import check_scorable
 from kit.trees.spec import Spec
@@ -26,12 +26,6 @@ _CODES_ABOVE = {"lightgbm": -1.0}
 _UNSEEN_NAME = {"xgboost": np.nan}
 _ABSENT_IS_MISSING = {"xgboost"}  # in a sparse matrix; to the others it is zero
 
-_SPELLINGS: tuple[Callable[[str], str], ...] = (
-    lambda name: name,
-    lambda name: name.replace(" ", "_"),
-    lambda name: name.strip().replace(" ", "_").casefold(),
-)
-
 Rows = slice | Array
 
 
@@ -44,10 +38,10 @@ def columns_read_as_codes(forest: Forest, table: pa.Table) -> list[str]:
     """Before 3.1, XGBoost kept only the codes of a pandas category, and a file of data holds its values."""
     spec, nodes, names = forest.spec, forest.nodes, table.column_names
     unnamed = [index for index, each in enumerate(spec.features) if each.categorical and each.levels is None]
-    if spec.engine != "xgboost" or not unnamed or _is_bare(names):
+    if spec.engine != "xgboost" or not unnamed or is_bare(names):
         return []
     positions, owner, found = (
-        _positions(spec, names, False),
+        feature_columns(spec, names, False),
         np.repeat(nodes.feature, nodes.category_count),
         [],
     )
@@ -63,11 +57,6 @@ def columns_read_as_codes(forest: Forest, table: pa.Table) -> list[str]:
                 )
             found.append(name)
     return found
-
-
-def _is_bare(names: list[str]) -> bool:
-    """An array, not a frame."""
-    return names == [str(index) for index in range(len(names))]
 
 
 def rules(spec: Spec) -> tuple[object, ...]:
@@ -97,15 +86,15 @@ class Encoder:
         self.spec = spec
         self.rows: int = table.num_rows
         table = table if spec.engine in _ABSENT_IS_MISSING else zero_filled(table)
-        names, bare = table.column_names, _is_bare(table.column_names)
+        names, bare = table.column_names, is_bare(table.column_names)
         offset = spec.extras.get("offset")
         self._offset = None
         if offset is not None:
-            (position,) = _by_name([offset], names, "offset column")
+            (position,) = columns_by_name([offset], names, "offset column")
             self._offset = _numbers(table.column(position), offset)
         self._sources = [
             _source(spec, index, table.column(position), names[position], bare)
-            for index, position in enumerate(_positions(spec, names, bare))
+            for index, position in enumerate(feature_columns(spec, names, bare))
         ]
 
     def matrix(self, rows: Rows) -> Array:
@@ -134,44 +123,6 @@ class Encoder:
             values[negative] = UNSEEN
 
 
-def _positions(spec: Spec, columns: list[str], bare: bool) -> list[int]:
-    names = [feature.name for feature in spec.features if feature.name is not None]
-    named = len(names) == len(spec.features)
-    if named and not (bare and spec.positional and not set(names) <= set(columns)):
-        return _by_name(names, columns, "feature")
-    if len(columns) != len(spec.features):
-        raise KitError(
-            f"The {'data' if named else 'model'} has no feature names, so columns are taken by position, "
-            f"but the model has {len(spec.features)} features and the data {len(columns)} columns. "
-            "Give exactly the model's features, in the order used for training, without target or id."
-        )
-    return list(range(len(columns)))
-
-
-def _by_name(names: list[str], columns: list[str], role: str) -> list[int]:
-    """Exact names first. Another spelling counts only where one name and one column have it."""
-    found: dict[int, int] = {}
-    for spelling in _SPELLINGS:
-        taken = set(found.values())
-        offered = _grouped((spelling(name), at) for at, name in enumerate(columns) if at not in taken)
-        wanted = _grouped((spelling(name), at) for at, name in enumerate(names) if at not in found)
-        for key in (key for key in wanted if key in offered):
-            if len(offered[key]) > 1 or len(wanted[key]) > 1:
-                raise KitError(
-                    f"It is unclear which of the columns {_listed([columns[at] for at in offered[key]])} is "
-                    f"the model's {role} {_listed([names[at] for at in wanted[key]])}. "
-                    "Give each column once, under the model's name for it."
-                )
-            found[wanted[key][0]] = offered[key][0]
-    if len(found) < len(names):
-        absent = [name for at, name in enumerate(names) if at not in found]
-        raise KitError(
-            f"The data lacks the model's {role}{'s' * (len(absent) > 1)} {_listed(absent)}. "
-            f"Its columns are {_listed(columns)}. Add or rename them."
-        )
-    return [found[at] for at in range(len(names))]
-
-
 def _source(spec: Spec, index: int, column: pa.ChunkedArray, name: str, bare: bool) -> _Source:
     feature = spec.features[index]
     is_dictionary = pa.types.is_dictionary(column.type)
@@ -191,7 +142,7 @@ def _source(spec: Spec, index: int, column: pa.ChunkedArray, name: str, bare: bo
         if not nameable and not np.isnan(_numbers(column, name)).all():
             raise KitError(
                 f"The column {name!r} holds numbers, but the model's levels are "
-                f"{_listed(feature.levels)}. Give the levels by name."
+                f"{quoted_list(feature.levels)}. Give the levels by name."
             )
     if column.null_count == len(column):
         return _Source(_numbers(column, name))
@@ -207,7 +158,7 @@ def _source(spec: Spec, index: int, column: pa.ChunkedArray, name: str, bare: bo
 def _codes(levels: tuple[str, ...], values: pa.Array, name: str) -> list[float]:
     """The model's code for each distinct value. Numbers and booleans match a level by what it says."""
     by_text = {level: code for code, level in enumerate(levels)}
-    by_number = _grouped((_as_number(level), code) for code, level in enumerate(levels))
+    by_number = grouped((_as_number(level), code) for code, level in enumerate(levels))
 
     def code(value: object) -> float:
         if value is None or value != value:
@@ -222,7 +173,7 @@ def _codes(levels: tuple[str, ...], values: pa.Array, name: str) -> list[float]:
         if matches and len(matches) > 1:
             raise KitError(
                 f"The value {value} in the column {name!r} could be any of the model's levels "
-                f"{_listed([levels[match] for match in matches])}. Give the column as text, as Parquet can."
+                f"{quoted_list(levels[match] for match in matches)}. Give the column as text, as Parquet can."
             )
         return matches[0] if matches else UNSEEN
 
@@ -256,15 +207,3 @@ def _numbers(column: pa.ChunkedArray, name: str, *, advice: str | None = None) -
     if pa.types.is_decimal(kind):  # through text, since Arrow's direct cast can be a step off
         return to_numpy(column.cast(pa.string()).cast(pa.float64()))
     return to_numpy(column if kind == column.type else column.cast(kind))
-
-
-def _grouped(pairs: Iterable[tuple[Hashable, int]]) -> dict[Hashable, list[int]]:
-    groups = defaultdict(list)
-    for key, member in pairs:
-        if key is not None:
-            groups[key].append(member)
-    return dict(groups)
-
-
-def _listed(names: list[str] | tuple[str, ...]) -> str:
-    return ", ".join(map(repr, names[:5])) + (f" and {len(names) - 5} more" if len(names) > 5 else "")

@@ -76,7 +76,7 @@ def test_one_bad_run_stops_all_from_being_added(run, tmp_path, change, message):
 
 
 def test_a_zip_that_expands_without_measure_or_is_cut_short_is_refused(run, tmp_path, monkeypatch):
-    monkeypatch.setattr("kit.runs.zipped.MAX_BYTES", 1 << 20)
+    monkeypatch.setattr("kit.tables.archives.MAX_BYTES", 1 << 20)
     bomb = zipped(run, tmp_path / "bomb.zip", changes={"trees.parquet": bytes(20 << 20)})
     for command in (["add", bomb], ["verify", bomb], ["compare", bomb, run.path]):
         assert "expands past the limit" in reprokit(*command).stderr

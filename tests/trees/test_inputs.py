@@ -50,7 +50,7 @@ def test_columns_are_found(features, columns, expected):
     [
         (["a", "b"], ["a", "c"], "lacks the model's feature 'b'"),
         (["a", "A"], ["a"], "lacks the model's feature 'A'"),
-        (["age"], ["Age", "AGE"], "unclear which of the columns 'Age', 'AGE'"),
+        (["age"], ["Age", "AGE"], "unclear which of the columns 'Age' and 'AGE'"),
         (["a"], ["a", "a"], "unclear"),
         ([None, None], ["a", "b", "target"], "model has 2 features and the data 3 columns"),
         (["a", "b"], ["0"], "The data has no feature names"),
@@ -104,7 +104,7 @@ def test_an_array_holds_codes_even_where_the_levels_are_numbers():
     ("values", "levels", "message"),
     [
         (["a"], None, "holds no names for its levels"),
-        ([1], ("1", "01"), "could be any of the model's levels '1', '01'"),
+        ([1], ("1", "01"), "could be any of the model's levels '1' and '01'"),
         ([1], ("a", "b"), "Give the levels by name"),
         ([[1]], ("a", "b"), "one level per row"),
     ],

@@ -9,11 +9,11 @@ import numpy as np
 from markupsafe import Markup
 
 from kit.diff.nodes import Kind
+from kit.numeric import sample
 from kit.report.explorer import plots
 from kit.report.explorer.controls import Clickable, Spot, toolbar
 from kit.report.explorer.markup import joined, note, swatch, tag
 from kit.report.explorer.view import View
-from kit.report.html.row_list import sample
 from kit.report.palette import KIND_COLOURS, KIND_MEANINGS
 from kit.report.tree_map import tree_map
 from kit.text import count, printable

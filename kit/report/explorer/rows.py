@@ -13,8 +13,8 @@ from kit.report.explorer.controls import toolbar
 from kit.report.explorer.markup import bar, joined, letter, note, table, tag
 from kit.report.explorer.row_table import RowTable
 from kit.report.explorer.view import View
-from kit.report.html.row_figures import RowFigures
 from kit.report.palette import VERDICT_COLOURS
+from kit.report.row_figures import RowFigures
 from kit.text import count
 
 _MOST_FLIPS = 200

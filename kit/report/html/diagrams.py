@@ -10,8 +10,9 @@ import numpy as np
 from kit.diff.nodes import Kind
 from kit.diff.pair import Pair
 from kit.diff.trees import TreeDiff
+from kit.numeric import sample
 from kit.report import wording
-from kit.report.html.row_list import ListedRow, sample
+from kit.report.html.row_list import ListedRow
 from kit.report.privacy import Privacy
 from kit.report.tree_layout import Box, Node, TreeLayout
 from kit.report.wording import number

@@ -10,14 +10,15 @@ import numpy as np
 
 from kit.diff.pair import Pair
 from kit.diff.study import Study
+from kit.numeric import sample
 from kit.report import wording
 from kit.report.export import export_command
 from kit.report.html.charts import LineChart, line_chart, map_chart
 from kit.report.html.diagrams import Diagrams, inert
-from kit.report.html.row_figures import RowFigures
-from kit.report.html.row_list import RowList, feature_values, row_list, sample
+from kit.report.html.row_list import RowList, feature_values, row_list
 from kit.report.overview import overview
 from kit.report.privacy import Privacy
+from kit.report.row_figures import RowFigures
 from kit.text import count, listed
 
 FULL_DETAIL = 256

@@ -10,7 +10,7 @@ import numpy as np
 from kit.arrow import from_numpy
 from kit.diff.pair import Pair
 from kit.diff.rows import RowDiff
-from kit.numeric import Array
+from kit.numeric import sample
 from kit.report.document import shown_rows
 from kit.report.privacy import HIDDEN, Privacy
 from kit.report.wording import number
@@ -41,13 +41,6 @@ class RowList:
     columns: list[tuple[str, str, bool]]  # name, title, and whether it sorts as a number
     rows: list[ListedRow]
     sampled: int
-
-
-def sample(size: int, most: int) -> Array:
-    """Positions in order, the same on every call."""
-    if size <= most:
-        return np.arange(size)
-    return np.sort(np.random.default_rng(0).choice(size, most, replace=False))
 
 
 def row_list(diff: RowDiff, tracer: Tracer | None, privacy: Privacy, *, most: int) -> RowList:

@@ -1,4 +1,4 @@
-"""What the page says of all differing rows together."""
+"""What a view says of all differing rows together."""
 
 from __future__ import annotations
 
