@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import os
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import TYPE_CHECKING, Any
 
 from kit.api.comparison import Comparison
@@ -26,6 +26,7 @@ def compare(
     *things: Any,
     data: Any = None,
     key: str | None = None,
+    exclude: str | Collection[str] = (),
     tol: float = DEFAULT_TOLERANCE,
     trace: bool = False,
     where: Mapping[str, object] | None = None,
@@ -34,12 +35,16 @@ def compare(
 ) -> Comparison | CheckComparison:
     """Compare runs, experiments, model files, prediction files, live models, frames or arrays.
 
-    `data` gives rows to score and trace, and `key` the column that rows match by. `trace` finds the first
-    differing tree of the worst rows from the data that the runs remember. `where` selects among an
-    experiment's runs, and `expect` is how many there must be. Runs of checks give a build matrix.
+    `data` gives rows to score and trace, `exclude` its columns that are no features, and `key` the column
+    that rows match by. `trace` finds the first differing tree of the worst rows from the data that the runs
+    remember. `where` selects among an experiment's runs, and `expect` is how many there must be. Runs of
+    checks give a build matrix.
     """
     if not 0 <= tol < math.inf:
         raise KitError(f"the tolerance must be a finite number from 0, not {tol}")
+    excluded = [exclude] if isinstance(exclude, str) else list(exclude)
+    if excluded and data is None:
+        raise KitError("--exclude names columns of --data, and there is no --data")
     sides = Gatherer(key=key, where=where or {}, store=store).sides(things, expect=expect)
     if any(side.record and side.record.kind == "check" for side in sides):
         return _of_checks(sides, each_run=len(sides) <= len(things), has_rows=data is not None or bool(key))
@@ -47,7 +52,7 @@ def compare(
         for side in sides:
             _require_key(side, key)
     location = without_credentials(data) if isinstance(data, str | os.PathLike) else None
-    given = None if data is None else GivenRows(_load(data, key), key, location)
+    given = None if data is None else GivenRows(_load(data, key), key, location, excluded)
     return Comparison(Study(sides, tol=tol, given=given), trace=trace or given is not None)
 
 

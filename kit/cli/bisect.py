@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from kit.execute.sweep.request import Request
 
 
-@click.command()
+@click.command(short_help="Find the release or commit that changes a result.")
 @click.argument("words", nargs=-1, metavar="[PARAMS.yaml | FILE.py:FUNCTION] [--packages SPEC...]")
 @click.option("--packages", is_flag=True, help="Search the releases that follow, in their order.")
 @click.option("--git", metavar="GOOD..BAD", help="Search these commits of your notebook or code.")

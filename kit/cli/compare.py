@@ -21,6 +21,9 @@ _OPTIONS = (
     click.option("--data", metavar="FILE", help="Rows to score and trace."),
     click.option("--key", metavar="COLUMN", help="Match rows by this column, not by position."),
     click.option(
+        "--exclude", multiple=True, metavar="COLUMN", help="Leave this column of --data out. Repeatable."
+    ),
+    click.option(
         "--tol", type=float, default=1e-6, show_default=True, help="How far apart is still `close`."
     ),
     click.option("--trace", is_flag=True, help="Find the first tree that changes each of the worst rows."),
@@ -64,6 +67,7 @@ def compare(things: tuple[str, ...], **options: Any) -> None:
     """Compare runs, model files or prediction files.
 
     Each of A, B... is a file, a run, an experiment (all its runs), EXPERIMENT@latest or EXPERIMENT@previous.
+    @latest-batch and @previous-batch name all the runs of one `reprokit run`.
     Exits 0 if they are identical, 1 if not, and 2 if there is no verdict. Runs of checks give a build
     matrix, which exits 0 only if every check also ran and passed everywhere.
     """

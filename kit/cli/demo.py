@@ -15,7 +15,7 @@ _EXPERIMENTS = {
 }
 
 
-@click.command()
+@click.command(short_help="Train under several set-ups, and write reports.")
 @store_option
 @json_option
 def demo(store: str | None, as_json: bool) -> None:

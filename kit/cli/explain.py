@@ -7,7 +7,7 @@ import click
 from kit.cli.common import json_option, print_json, print_text, store_option
 
 
-@click.command()
+@click.command(short_help="Retrain to prove why two runs differ.")
 @click.argument("a")
 @click.argument("b")
 @click.option(

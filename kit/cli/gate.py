@@ -9,7 +9,7 @@ from kit.cli.common import parameter_option, print_text, stop_on_request
 from kit.cli.compare import comparison_options, judge
 
 
-@click.command()
+@click.command(short_help="Train afresh, and compare with a baseline.")
 @click.argument("file", metavar="PARAMS.yaml")
 @click.argument("baseline")
 @parameter_option

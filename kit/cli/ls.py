@@ -5,7 +5,7 @@ import click
 from kit.cli.common import json_option, print_json, print_text, store_option, where_option
 
 
-@click.command()
+@click.command(short_help="List a store's experiments and runs.")
 @click.argument("location", metavar="[STORE_OR_EXPERIMENT]", required=False)
 @store_option
 @where_option

@@ -7,7 +7,7 @@ import click
 from kit.cli.common import json_option, print_json, print_text, store_option, tag_option
 
 
-@click.command()
+@click.command(short_help="Store a build's test results as a run.")
 @click.argument("files", nargs=-1, required=True, metavar="JUNIT.xml...")
 @click.option("--experiment", required=True, metavar="NAME", help="Builds with one name are meant to agree.")
 @tag_option

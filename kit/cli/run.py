@@ -83,7 +83,7 @@ def run(
             print_text(f"{run.record.status:<7} {run.path}")
     troubles = []
     if failed := [run for run in runs if run.record.status != "ok"]:
-        reason = str(failed[0].record.error).partition("\n")[0].removesuffix(", at:")
+        reason = failed[0].record.reason
         troubles.append(f"{len(failed)} of {len(runs)} runs did not finish. The first: {reason}")
     if unsent:
         troubles.append(f"{len(unsent)} of {len(runs)} runs are not in the store. The first: {unsent[0]}")

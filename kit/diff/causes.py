@@ -178,7 +178,11 @@ def _from_signature(
         ]
     fitting = [cause for cause in unknown if mark(cause, signature) >= 0.3 and mechanism != Mechanism.UNCLEAR]
     guesses = [
-        _Suspect(cause, mark(cause, signature) * 0.3, "It is not recorded on both sides, and it would fit.")
+        _Suspect(
+            cause,
+            mark(cause, signature) * (0.2 if cause == "device" else 0.3),  # it fits any mark, but is rare
+            "It is unknown whether this differs, but it would fit.",
+        )
         for cause in fitting
     ]
     return [_Suspect("unknown", 0.25, f"The sides do not record their {listed(unknown, most=9)}."), *guesses]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -29,10 +30,18 @@ if TYPE_CHECKING:
 class GivenRows:
     """The data that the user named, with its keys if rows match by one."""
 
-    table: pa.Table
+    whole: pa.Table
     key: str | None = None
     location: str | None = None  # free of credentials; None for a frame or an array
+    exclude: Collection[str] = ()
     _matched: dict[bytes, bool] = field(default_factory=dict, init=False)
+
+    @cached_property
+    def table(self) -> pa.Table:
+        """What the models get. The key may be among the excluded columns."""
+        from kit.tables.read import find_column
+
+        return self.whole.drop_columns(list({find_column(self.whole, name) for name in self.exclude}))
 
     def matches(self, scored: Fingerprint) -> bool:
         """Runs mostly share their rows, so each fingerprint is checked once."""
@@ -40,7 +49,7 @@ class GivenRows:
 
         known = msgspec.json.encode(scored)
         if known not in self._matched:
-            self._matched[known] = matches(self.table, scored)
+            self._matched[known] = matches(self.whole, scored)
         return self._matched[known]
 
     def keyed(self, predictions: Predictions) -> Predictions:
@@ -48,8 +57,8 @@ class GivenRows:
             return predictions
         from kit.tables.read import find_column
 
-        name = find_column(self.table, self.key)
-        return replace(predictions, keys=self.table[name].combine_chunks(), key_name=name)
+        name = find_column(self.whole, self.key)
+        return replace(predictions, keys=self.whole[name].combine_chunks(), key_name=name)
 
 
 def same_rows(a: Fingerprint | None, b: Fingerprint | None) -> bool:

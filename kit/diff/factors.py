@@ -160,4 +160,6 @@ def unknown_factors(a: Side, b: Side) -> list[CauseName]:
             unknown += ["data", "row-order", "column-order"]
         if not (record and record.resolved):
             unknown += ["parameters", "seed", "version", "build", "device", "threads"]
+    if all(side.forest and side.forest.spec.about.get("version") for side in (a, b)):
+        unknown = [cause for cause in unknown if cause != "version"]  # the model files name their releases
     return list(dict.fromkeys(unknown))

@@ -30,6 +30,6 @@ def finished_runs(
     runs = run_cells(list(map(apart, cells)), store=store, progress=watch)
     for run in runs:
         if run.record.status != "ok":
-            reason = str(run.record.error).partition("\n")[0].removesuffix(", at:")
+            reason = run.record.reason
             raise KitError(f"{reason} (the run is stored as {run.path})")
     return runs

@@ -99,6 +99,11 @@ class Record(Struct, kw_only=True):
     files: dict[str, StoredFile] = {}
 
     @property
+    def reason(self) -> str:
+        """The error in one line, without the stack."""
+        return (self.error or "no reason recorded").strip().partition("\n")[0].removesuffix(", at:")
+
+    @property
     def source(self) -> Data | None:
         """The training data as it was given, before any validation share was split off."""
         return self.data.get("unsplit") or self.data.get("train")

@@ -1,4 +1,4 @@
-"""Choosing runs: by experiment, by `@latest` or `@previous`, and by `--where`."""
+"""Choosing runs: by experiment, by a suffix such as `@latest`, and by `--where`."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from kit.runs.store import default_store, find_runs
 from kit.runs.survey import survey
 from kit.text import count, listed
 
-_PLACES = {"latest": 1, "previous": 2}
+_PLACES = {"latest": 1, "previous": 2, "latest-batch": 1, "previous-batch": 2}
 
 
 def locate(
@@ -72,9 +72,13 @@ def select_runs(
         raise KitError(f"no run in {shown} meets {listed(f'{k}={v}' for k, v in (where or {}).items())}")
     if place is None:
         return runs
-    if len(runs) < _PLACES[place]:
-        raise KitError(f"{shown} has no @{place}: it holds {count(len(runs), 'such run')}")
-    return [runs[-_PLACES[place]]]
+    unit = "batch" if place.endswith("-batch") else "run"
+    choices: dict[str, list[Run]] = {}
+    for run in runs:
+        choices.setdefault((unit == "batch" and run.record.batch) or run.location, []).append(run)
+    if len(choices) < _PLACES[place]:
+        raise KitError(f"{shown} has no @{place}: it holds {count(len(choices), f'such {unit}')}")
+    return list(choices.values())[-_PLACES[place]]
 
 
 def filter_runs(runs: list[Run], where: Mapping[str, object]) -> list[Run]:

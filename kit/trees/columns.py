@@ -30,7 +30,8 @@ def feature_columns(spec: Spec, columns: list[str], bare: bool) -> list[int]:
         raise KitError(
             f"The {'data' if named else 'model'} has no feature names, so columns are taken by position, "
             f"but the model has {len(spec.features)} features and the data {len(columns)} columns. "
-            "Give exactly the model's features, in the order used for training, without target or id."
+            "Give exactly the model's features, in the order used for training, without target or id. "
+            "In a comparison, --exclude COLUMN leaves one out."
         )
     return list(range(len(columns)))
 

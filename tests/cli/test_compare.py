@@ -10,9 +10,11 @@ import pandas as pd
 import pytest
 import scipy.sparse
 import xgboost
+from click.testing import CliRunner
 
 import kit
-from kit.runs.store import write_run
+from kit.cli import COMMANDS, main
+from kit.runs.store import new_identity, write_run
 from tests import samples
 from tests.samples import recorded, reprokit, reprokit_json
 
@@ -206,3 +208,55 @@ def test_category_values_are_not_taken_for_codes_in_silence():
     assert "wood: read as category codes" in kit.compare(model, model, data=codes).unchecked[0]
     with pytest.raises(kit.KitError, match="values start at 10"):
         kit.compare(model, model, data=codes.assign(wood=10 + codes.wood * 10))
+
+
+def test_models_from_arrays_score_a_file_that_holds_an_id_and_the_target(tmp_path):
+    x, y = samples.rows()
+    x = x.drop(columns="wood")
+    models = [samples.booster(x.to_numpy(), subsample=0.5, seed=seed) for seed in (1, 2)]
+    for name, model in zip("ab", models, strict=True):
+        model.save_model(tmp_path / f"{name}.ubj")
+    x.assign(grade=y).set_axis(x.index + 1000).to_csv(tmp_path / "test.csv", index_label="id")
+    command = "compare", tmp_path / "a.ubj", tmp_path / "b.ubj", "--data", tmp_path / "test.csv"
+    assert "--exclude COLUMN" in trouble(*command)
+    assert "did you mean 'grade'" in trouble(*command, "--exclude", "grades")
+    assert "no --data" in trouble(*command[:3], "--exclude", "id")
+
+    _, found = reprokit_json(*command, "--exclude", "id", "--exclude", "grade", "--key", "id")
+    a, b = (model.inplace_predict(x.to_numpy()) for model in models)
+    assert found["rows"]["label_flips"] == (a.argmax(1) != b.argmax(1)).sum() > 0
+    assert found["rows"]["worst"][0]["key"] == abs(a - b).max(1).argmax() + 1000
+    causes = {cause["cause"]: cause["evidence"] for cause in found["causes"]}
+    assert list(causes)[:2] == ["unknown", "seed"]
+    assert "version" not in causes
+    assert "version" not in causes["unknown"]
+
+
+def copied(run, store, **changes):
+    identity, created = new_identity()
+    record = msgspec.structs.replace(run.record, id=identity, created=created, **changes)
+    return write_run(store, record, {name: run.read(name) for name in run.record.files})
+
+
+def test_last_nights_matrix_against_tonights(tmp_path):
+    store, trial = tmp_path / "store", tmp_path / "store" / "trial"
+    runs = [
+        copied(recorded(tmp_path / "made", eta=eta), store, batch=night)
+        for night, eta in (("mon", 0.1), ("tue", 0.2), ("wed", 0.3))
+        for _ in range(2)
+    ]
+    paths = [run.path for run in runs]
+    status, found = reprokit_json("compare", f"{trial}@previous-batch", f"{trial}@latest-batch")
+    assert (status, found["groups"]) == (1, [paths[2:4], paths[4:]])
+    assert "@previous-batch" in reprokit("compare", f"{trial}@previous", f"{trial}@latest").stdout
+    assert "@previous-batch" not in reprokit("compare", f"{trial}@previous", paths[0]).stdout
+    assert "it holds 1 such batch" in trouble("compare", f"{trial}@previous-batch", "--where", "batch=mon")
+
+    copied(runs[0], store, batch="thu", status="timeout", error="it ran out in cell 2, at:\n  line 1")
+    assert "(it ran out in cell 2)" in trouble("compare", f"{trial}@previous-batch", f"{trial}@latest-batch")
+
+
+def test_help_cuts_no_summary_short():
+    summaries = CliRunner().invoke(main, ["--help"], terminal_width=78).stdout.partition("Commands:\n")[2]
+    assert len(summaries.splitlines()) == len(COMMANDS)
+    assert "..." not in summaries

@@ -56,7 +56,7 @@ class Trials:
             raise OutOfReach(set(moved), str(error)) from None
         bench.trained.append(run)
         if run.record.status != "ok":
-            raise OutOfReach(set(moved), str(run.record.error).partition("\n")[0])
+            raise OutOfReach(set(moved), run.record.reason)
         if strays := recipes.strays(run.record, moved, rounds=rounds):
             raise OutOfReach(strays, f"here, {', '.join(sorted(strays))} comes out otherwise than in the run")
         return run
