@@ -14,13 +14,13 @@ def ls(location: str | None, store: str | None, where: dict[str, str], as_json: 
     """List the experiments and runs in a store, or the runs of one experiment."""
     from kit import locations
     from kit.report.listing import run_entry, run_listing
-    from kit.runs.selection import filter_runs, locate
+    from kit.runs.selection import filter_runs, locate, select_runs
     from kit.runs.store import default_store
     from kit.runs.survey import Survey, survey
 
-    folder = locate(location, store=store)[0] if location else default_store(store)
+    folder, place = locate(location, store=store) if location else (default_store(store), None)
     found = survey(folder) if location or store or locations.exists(folder) else Survey()
-    runs = filter_runs(found.runs, where)
+    runs = select_runs(folder, place=place, where=where) if place else filter_runs(found.runs, where)
     if as_json:
         unreadable = [{"path": path, "error": problem} for path, problem in found.unreadable.items()]
         print_json({"runs": [run_entry(run) for run in runs], "unreadable": unreadable})

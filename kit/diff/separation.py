@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from kit.diff.factors import CauseName, shown, traits
@@ -57,14 +57,17 @@ def separate(sides: Sequence[Side], groups: list[list[int]]) -> Separation:
 
     known_data = all(side.record and "train" in side.record.data for side in sides)
     repeats_disagree = known_data and groups_meet_in(list(together))
-    separating, harmless = [], []
-    for partition, names in together.items():
+
+    def matters(partition: tuple[int, ...], held: Iterable[tuple[int, ...]]) -> bool:
         steady = all(len({partition[index] for index in group}) == 1 for group in groups)
-        others = [other for other in together if other != partition]
-        if steady or (not repeats_disagree and groups_meet_in(others, across=partition)):
-            separating.append(names)
-        else:
-            harmless += names
+        others = [other for other in held if other != partition]
+        return steady or (not repeats_disagree and groups_meet_in(others, across=partition))
+
+    proven = [partition for partition in together if matters(partition, together)]
+    # Factors that never change alone are not cleared of a difference that the proven ones leave open.
+    suspect = [partition for partition in together if partition in proven or matters(partition, proven)]
+    separating = [together[partition] for partition in suspect]
+    harmless = [name for partition, names in together.items() if partition not in suspect for name in names]
     named = [names[0] for names in separating]
     group_traits = [
         ", ".join(

@@ -133,6 +133,9 @@ def moving_split(split: MovingSplit | None) -> str:
 
 def why_untraced(pair: Pair) -> str:
     if pair.evidence.tables is None:
+        scored = [side.record.data.get("score") for side in (pair.a, pair.b) if side.record]
+        if not any(data and data.location for data in scored):
+            return "a run keeps no rows, and these scored no file. Give the rows with --data"
         return "the scored data is gone or has changed. Give it with --data"
     return "reprokit cannot score these models itself"
 

@@ -248,12 +248,18 @@ def test_last_nights_matrix_against_tonights(tmp_path):
     paths = [run.path for run in runs]
     status, found = reprokit_json("compare", f"{trial}@previous-batch", f"{trial}@latest-batch")
     assert (status, found["groups"]) == (1, [paths[2:4], paths[4:]])
+    assert [run["path"] for run in reprokit_json("ls", f"{trial}@latest-batch")[1]["runs"]] == paths[4:]
     assert "@previous-batch" in reprokit("compare", f"{trial}@previous", f"{trial}@latest").stdout
     assert "@previous-batch" not in reprokit("compare", f"{trial}@previous", paths[0]).stdout
     assert "it holds 1 such batch" in trouble("compare", f"{trial}@previous-batch", "--where", "batch=mon")
 
     copied(runs[0], store, batch="thu", status="timeout", error="it ran out in cell 2, at:\n  line 1")
     assert "(it ran out in cell 2)" in trouble("compare", f"{trial}@previous-batch", f"{trial}@latest-batch")
+
+
+def test_runs_recorded_from_a_frame_say_why_they_are_not_traced(tmp_path):
+    a, b = (recorded(tmp_path, eta=eta) for eta in (0.1, 0.2))
+    assert "Not traced: a run keeps no rows" in reprokit("compare", a.path, b.path, "--trace").stdout
 
 
 def test_help_cuts_no_summary_short():

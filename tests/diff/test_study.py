@@ -61,3 +61,14 @@ def test_grouping_compares_in_proportion_to_the_sides(monkeypatch, kinds):
     monkeypatch.setattr(Study, "_compare", lambda *given: pairs.append(given) or compare(*given))
     assert len(kit.compare(*(np.full(3, 2.0 + index % kinds) for index in range(30))).groups) == kinds
     assert len(pairs) <= 30
+
+
+def test_a_factor_that_never_changes_alone_is_not_cleared(tmp_path):
+    """The seed matters only under sampling, and the idle setting changes with it as a derived fact would."""
+    cells = [(1, 0, 10), (1, 1, 11), (0.5, 0, 12), (0.5, 1, 13)]
+    for subsample, seed, idle in cells:
+        samples.recorded(tmp_path, subsample=subsample, seed=seed, max_cat_threshold=idle)
+    study = kit.compare(tmp_path / "trial").study
+    assert sorted(map(len, study.groups)) == [1, 1, 2]
+    assert ["seed"] in study.separation.separating
+    assert "seed" not in study.separation.harmless
