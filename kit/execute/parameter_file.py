@@ -31,6 +31,8 @@ def read_parameter_file(location: locations.Location) -> tuple[dict[str, Any], d
     location = locations.absolute(location)
     content = locations.read_bytes(location)
     folder, name = location.rsplit("/", 1) if locations.is_url(location) else os.path.split(location)
+    if name.endswith(".ipynb") and "?" not in name:
+        raise KitError(f"{name} is a notebook: give a parameter file with the line `notebook: {name}`")
     try:
         typed, written = _parse(content)
         entries = _entries(typed, written, (*KEYS, "matrix"))

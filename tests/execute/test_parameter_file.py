@@ -130,3 +130,9 @@ def test_no_message_repeats_a_password(cells):
     with pytest.raises(KitError) as caught:
         cells("data: s3://me:hunter2@a/b\ndata: s3://me:hunter2@a/c")
     assert "hunter2" not in str(caught.value)
+
+
+def test_a_notebook_in_place_of_the_file_is_told_how_to_run(tmp_path):
+    (tmp_path / "churn.ipynb").write_text('{"cells": []}')
+    with pytest.raises(KitError, match=r"`notebook: churn\.ipynb`"):
+        read_parameter_file(tmp_path / "churn.ipynb")
