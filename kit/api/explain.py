@@ -31,7 +31,8 @@ def explain(
     steps, risks = plan(first.run, second.run)
     if steps or risks:
         _say("\n  ".join(["To explain these runs, the kit will:", *steps, *risks]))
-    if risks and not (yes() if callable(yes) else yes):
+    # papermill passes `-p yes false` on as text, which would count as true.
+    if risks and (yes() if callable(yes) else yes) is not True:
         raise KitError(f"the runs ask to {listed(risks)}. If you trust them, add --yes (yes=True in Python)")
     return investigate(first.run, second.run, store=store, report=_say)
 

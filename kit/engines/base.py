@@ -71,6 +71,9 @@ class Engine(Protocol):
     def check(self, job: Job) -> None:
         """Refuse, quickly and without training, what would fail or be ignored: a misspelt parameter..."""
 
+    def resolve(self, parameters: Parameters) -> Parameters:
+        """The same request with one spelling for each setting, and the kit's own keys out of `params`."""
+
     def train(self, job: Job) -> Trained:
         """Check, train, predict `score` and `valid`, and export. Whatever it starts, it stops."""
 

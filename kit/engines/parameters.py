@@ -69,6 +69,10 @@ class Parameters(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_u
                 other = f" It takes {listed(honoured)}." if honoured else ""
                 raise KitError(f"{library} would ignore {key}: leave it out.{other}".removesuffix("."))
 
+    def respelled(self, main_names: Mapping[str, str]) -> Parameters:
+        params = {main_names.get(name, name): value for name, value in self.params.items()}
+        return msgspec.structs.replace(self, params=params)
+
     def absorbing(self, aliases: Mapping[str, Iterable[str]]) -> Parameters:
         """Move the engine's own spellings of a key, such as `nthread` for `threads`, out of `params`."""
         values = msgspec.structs.asdict(self) | {"params": dict(self.params)}

@@ -18,6 +18,15 @@ from kit.errors import KitError
 if TYPE_CHECKING:
     from nbformat import NotebookNode
 
+_QUOTATION = re.compile(r"""(?<!\w)(?:'[^']*(?:'|$)|"[^"]*(?:"|$))""")
+_QUOTING_CODE = (
+    "NameError",
+    "AttributeError",
+    "ImportError",
+    "ModuleNotFoundError",
+    "FileNotFoundError",
+    "TypeError",
+)
 KEEP_OUTPUT = "keep-output"
 _LONGEST_ERROR = 200
 _COLOUR = re.compile("\x1b\\[[0-9;]*m")
@@ -114,11 +123,13 @@ def storable(notebook: NotebookNode) -> bytes:
 
 
 def error_text(output: Any) -> str:
-    """Libraries go on to quote the rows that they could not use, so only the start of a message is kept."""
+    """Libraries quote the rows that they could not use, so neither later lines nor quotations are kept."""
     if output.ename == "KitError":
         return output.evalue
     start = output.evalue.strip().partition("\n")[0][:_LONGEST_ERROR]
-    return start if start == output.evalue.strip() else f"{start} ..."
+    cut = "" if start == output.evalue.strip() else " ..."
+    # These quote names from the code, which are what it takes to mend it.
+    return (start if output.ename in _QUOTING_CODE else _QUOTATION.sub("'...'", start)) + cut
 
 
 def _harmless(output: Any, source: str) -> bool:

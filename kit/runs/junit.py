@@ -83,12 +83,20 @@ def _results(suite: Element, path: tuple[str, ...]) -> Iterator[CheckResult]:
         found = _with_reruns_failed(found)
     for inner in (child for child in suite if child.tag in _SUITES):
         found += _results(inner, (*path, inner.get("name", "")))
+    if (unlisted := _number(suite, "tests") - len(found)) > 0 and cases and not _counts_subtests(suite):
+        message = f"the suite counts {unlisted:,} more tests than it lists"
+        found.append(CheckResult(".".join(filter(None, (*path, "(unlisted)"))), None, "not_run", message))
     claimed = _number(suite, "failures") + _number(suite, "errors")
     faults = [child for child in suite if child.tag in _FAULTS]
     if faults or (claimed and not any(result.outcome in FAILURES for result in found)):
         message = _message(faults, suite) or "the suite counts failures that it pins on no test"
         found.append(CheckResult(".".join(filter(None, path)) or "(suite)", None, "fail", message))
     yield from found
+
+
+def _counts_subtests(suite: Element) -> bool:
+    """pytest counts each subtest, and each error in a teardown, without listing it."""
+    return suite.get("name") == "pytest"
 
 
 def _with_reruns_failed(results: list[CheckResult]) -> list[CheckResult]:

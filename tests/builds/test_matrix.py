@@ -192,3 +192,10 @@ def test_real_sweeps_of_another_source_and_code_path(tmp_path, monkeypatch):
     ]
     how, factors = blamed(found)
     assert (how, set(factors), factors["code path"]) == ("confounded", {"source", "code path"}, ["fast"])
+
+
+def test_values_seen_only_in_part_pass_only_as_partial(tmp_path):
+    for build in "ab":
+        stored(tmp_path, [("check", 0, "pass", None, "?00")], build=build)
+    assert reprokit("compare", tmp_path / "suite").exit_code == 1
+    assert reprokit("compare", tmp_path / "suite", "--accept", "partial").exit_code == 0

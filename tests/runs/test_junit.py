@@ -165,3 +165,8 @@ def test_bad_input_is_trouble_and_stores_nothing(tmp_path, monkeypatch, content,
     store = tmp_path / "store"
     done = reprokit("record", written(tmp_path, content), "--experiment", "e", "--store", store, *options)
     assert (done.exit_code, reason in done.stderr, store.exists()) == (2, True, False)
+
+
+def test_tests_that_are_counted_but_not_listed_did_not_run(tmp_path):
+    file = written(tmp_path, '<testsuite tests="5"><testcase name="a"/></testsuite>')
+    assert [result.outcome for result in read_junit(file).results] == ["pass", "not_run"]

@@ -6,6 +6,7 @@ import re
 import signal
 
 from kit.checks.seeds.protocol import LONGEST_MESSAGE, LONGEST_STACK, Trial
+from kit.locations import without_credentials
 from kit.text import shortened
 
 SKIPPED = 77  # by the convention of Automake, Meson and many CTest suites
@@ -78,6 +79,7 @@ def dumped_stack(output: str) -> str | None:
 
 
 def _reason(status: int, out: str, err: str) -> str:
+    out, err = without_credentials(out), without_credentials(err)
     telling = (found[1] for pattern in _REASONS if (found := pattern.search(f"{out}\n{err}")))
     said = shortened(next(telling, None) or _last_line(err) or _last_line(out), LONGEST_MESSAGE)
     return f"exit status {status}: {said}".removesuffix(": ")

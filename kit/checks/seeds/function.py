@@ -18,6 +18,7 @@ from kit.checks import trial as notes
 from kit.checks.seeds.protocol import LONGEST_MESSAGE, LONGEST_STACK, Check, Outcome, Trial
 from kit.checks.seeds.returned import Returned
 from kit.errors import KitError
+from kit.locations import without_credentials
 from kit.text import shortened
 
 Function = Callable[[int], object]
@@ -152,4 +153,4 @@ def _message(error: BaseException) -> str:
 
 
 def _clean(text: str, most: int) -> str:
-    return shortened(text.encode(errors="backslashreplace").decode(), most)
+    return shortened(without_credentials(text.encode(errors="backslashreplace").decode()), most)

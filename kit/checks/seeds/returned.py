@@ -25,6 +25,7 @@ from types import ModuleType
 from typing import Any
 
 from kit.checks.outcome import Result
+from kit.text import OPAQUE
 
 _EXACT = (str, bytes, bytearray, range, Rational, Enum, date, time, timedelta, PurePath)
 _LAZY = (Iterator, AsyncIterator, Awaitable)
@@ -38,7 +39,7 @@ class Returned:
         self.nonfinite: str | None = None
         self.unrun: str | None = None
         self._hash = hashlib.blake2b(digest_size=8)
-        self._known = value is not None
+        self._nothing, self._known = value is None, True
         self._inside: set[int] = set()
         if type(value) is float:  # the commonest, so it skips the questions below
             self._number(value, "")
@@ -49,8 +50,8 @@ class Returned:
 
     @property
     def digest(self) -> str | None:
-        """None where nothing was returned, or something that cannot be seen into."""
-        return self._hash.hexdigest() if self._known else None
+        """None where nothing was returned. Marked where part of the value cannot be seen into."""
+        return None if self._nothing else ("" if self._known else OPAQUE) + self._hash.hexdigest()
 
     def _add(self, text: str) -> None:
         self._hash.update(f"{len(text)}:{text}".encode(errors="backslashreplace"))
@@ -212,6 +213,10 @@ def _says_no(value: Any) -> bool:
     """False, or truth values alone with a False among them, as `return a == b` gives."""
     if isinstance(value, bool):
         return not value
+    if isinstance(value, Mapping):
+        return _says_no(list(value.values()))
+    if isinstance(value, tuple) and len(value) == 2 and isinstance(value[1], str):  # a verdict and why
+        return _says_no(value[0])
     if isinstance(value, list | tuple):
         return all(map(_is_truth, value)) and any(map(_says_no, value))
     return _is_truth(value) and not (value.all(axis=None) if hasattr(value, "iloc") else value.all())

@@ -14,7 +14,7 @@ from kit.checks.seeds.protocol import Batch, Facts, Outcome, Trial
 from kit.checks.seeds.result import Failure, Group, Rate, SweepResult
 from kit.checks.tolerance import DEFAULT_RATES, error_spread
 from kit.errors import KitError
-from kit.text import listed
+from kit.text import OPAQUE, listed
 
 MOST_KINDS = 100  # of reasons and of code paths
 _NUMBER = re.compile(r"(?<![A-Za-z\d_])(?:0x[0-9a-fA-F]+|[-+]?(?:\d[\d,]*\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)")
@@ -65,7 +65,8 @@ class Tally:
             if trial.error is not None:
                 self._errors.append(trial.error)
             if len(self._results) < 2:
-                self._observed += trial.digest is not None or trial.error is not None
+                seen = trial.digest is not None and not trial.digest.startswith(OPAQUE)
+                self._observed += seen or trial.error is not None
                 self._results.add((trial.digest, trial.error, trial.path, trial.message))
 
     def result(self, check: str, replay: Callable[[int], str], *, failure_rate: float | None) -> SweepResult:

@@ -95,6 +95,8 @@ class BuildMatrix:
             return "no check ran in two environments"
         if self.has["not_run"].any() and not accept_partial:
             return "some checks did not run everywhere (--accept partial lets that pass)"
+        if self.results.opaque and not accept_partial:
+            return "some returned values could be compared only in part (--accept partial lets that pass)"
         return None
 
     @cached_property

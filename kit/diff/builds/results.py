@@ -14,6 +14,7 @@ from kit.diff.builds.environments import Build, Environment
 from kit.errors import KitError
 from kit.numeric import Array
 from kit.runs.checks import OUTCOMES, SCHEMA
+from kit.text import OPAQUE
 
 PASS, NOT_RUN, FAIL = range(3)  # positions in OUTCOMES; all from FAIL on are failures
 DETAILS = ("message", "digest", "error", "code_path")
@@ -91,6 +92,13 @@ class Results:
                     self.details[name][rows, column] = part[name]
         self._checks, self.starts = np.unique(self.keys >> 32, return_index=True)
         self.names: list[str] = reader.words["check"].words.take(from_numpy(self._checks)).to_pylist()
+
+    @property
+    def opaque(self) -> bool:
+        """Whether some check returned a value of which only a part could be compared."""
+        words = self._reader.words["digest"].words
+        marked = to_numpy(pc.starts_with(words.slice(1), OPAQUE))
+        return bool(np.append(False, marked)[self.details["digest"]].any())
 
     def _include(self, keys: Array) -> None:
         if not np.array_equal(keys, self.keys):

@@ -29,6 +29,10 @@ _FOR_FILES = {
 _MULTICLASS = ("multiclass", "softmax", "multiclassova", "multiclass_ova", "ova", "ovr")
 
 
+def resolve(parameters: Parameters) -> Parameters:
+    return parameters.respelled(spellings()).absorbing({key: [name] for key, name in _KEYS.items()})
+
+
 def settings(job: Job) -> tuple[Parameters, dict[str, Any]]:
     """The parameters with LightGBM's spellings of the kit's keys taken in, and LightGBM's `params`."""
     job.parameters.check_cluster_keys("LightGBM")

@@ -1,6 +1,6 @@
 """XGBoost, on the CPU and on CUDA."""
 
 from kit.engines.xgboost.models import as_table, describe, forest, owns
-from kit.engines.xgboost.training import check, train
+from kit.engines.xgboost.training import check, resolve, train
 
-__all__ = ["as_table", "check", "describe", "forest", "owns", "train"]
+__all__ = ["as_table", "check", "describe", "forest", "owns", "resolve", "train"]

@@ -35,6 +35,10 @@ _RETIRED = {
 }
 
 
+def resolve(parameters: Parameters) -> Parameters:
+    return parameters.respelled(ALIASES).absorbing(_KEYS)
+
+
 def check(job: Job) -> None:
     """Try the parameters on a few rows, since only XGBoost knows which of them it would use."""
     asked, params = _settings(job)

@@ -10,6 +10,8 @@ from typing import Any
 
 from ruamel.yaml import YAML
 
+from kit.diff.factors import differing_factors
+from kit.diff.side import Side
 from kit.execute.explain.recipes import Moved, Recipes, same_machine
 from kit.execute.explain.trials import Trials
 from kit.runs.run import Run
@@ -62,6 +64,8 @@ def read_controls(trials: Trials, stored: Sequence[Run]) -> RemoteFinding | None
         if there and (moved := recipes.position(run.record)) is not None:
             by_position.setdefault(moved, []).append(run)
     for moved, (first, *others) in by_position.items():
+        if any(differing_factors(Side.of_run(first), Side.of_run(other)) for other in others):
+            return None  # one recipe, but not one training: something that it reads has changed
         if not all(trials.agree(first, other) for other in others):
             return RemoteFinding(moved, repeats=False, start_reproduced=False)
     reaching = {moved for moved, runs in by_position.items() if trials.agree(runs[0], recipes.goal)}

@@ -20,7 +20,7 @@ from kit.runs.store import default_store, find_runs
 def plan(a: Run, b: Run) -> tuple[list[str], list[str]]:
     """What explaining would do, and the part of it that only the stored runs ask for."""
     steps, risks = [], []
-    if can_be_retrained(a) and can_be_retrained(b):
+    if can_be_retrained(a) and can_be_retrained(b) and a.record.engine == b.record.engine:
         recipes = Recipes(a, b)
         packaging = [lever.key for lever in recipes.levers if lever.key in ("version", "build", "packages")]
         everything = [lever.key for lever in recipes.levers]
@@ -51,6 +51,13 @@ def explain(
     pair = compared(a, b)
     if pair.verdict == "identical":
         return Explanation(True, "The runs are identical, so there is nothing to explain.")
+    if a.record.engine != b.record.engine:
+        finding = (
+            f"A is a model of {a.record.engine} and B of {b.record.engine}: no training makes those agree."
+        )
+        return Explanation(
+            True, finding, [Cause("parameters", "likely", finding, "Use one engine.", ("engine",))]
+        )
     if not (can_be_retrained(a) and can_be_retrained(b)):
         finding = (
             "A run stored by `kit.record` outside `reprokit run` cannot be retrained, so nothing is "

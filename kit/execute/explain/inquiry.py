@@ -8,8 +8,9 @@ from dataclasses import dataclass, field
 
 from kit import locations
 from kit.diff.causes import FIXES, Cause, Confidence, ranked_factors
-from kit.diff.factors import CauseName, Factor
+from kit.diff.factors import CauseName, Factor, differing_factors
 from kit.diff.pair import Pair
+from kit.diff.side import Side
 from kit.execute.explain.elsewhere import RemoteFinding, control_file, read_controls
 from kit.execute.explain.recipes import Lever, Moved, Recipes, machine_of
 from kit.execute.explain.search import smallest_set
@@ -18,6 +19,7 @@ from kit.runs.run import Run
 from kit.text import count, listed, printable
 
 NOTHING: Moved = frozenset()
+_MAY_BE_LACKING = ("device", "version", "build", "packages", "data", "code", "cluster")
 
 
 @dataclass(repr=False)
@@ -71,15 +73,14 @@ class Inquiry:
     def _agrees_with_goal(self, moved: Moved, rounds: int | None) -> bool:
         try:
             return self.trials.agree(self.trials.any(moved, rounds=rounds), self.goal, rounds=rounds)
-        except OutOfReach as trouble:
-            # A mixture of two sound recipes need not be sound, and then it is not the goal's.
-            if (
-                trouble.keys == moved
-                and len(moved) > 1
-                and not moved & {"device", "version", "build", "data", "code"}
-            ):
-                return False
-            raise
+        except OutOfReach:
+            # A mixture of two sound recipes need not be sound. It is the whole that must be within reach.
+            self.trials.any(self._movable, reuse=False)
+            return False
+
+    @property
+    def _movable(self) -> Moved:
+        return frozenset(lever.key for lever in self.levers) - self.fixed
 
     def pursue(self, again: Run) -> Explanation:
         """`again` is the start, reproduced."""
@@ -107,7 +108,8 @@ class Inquiry:
 
     def _immovable(self, trouble: OutOfReach, suspects: Sequence[str]) -> set[str]:
         keys = trouble.keys.intersection(suspects)
-        for key in keys if len(keys) > 1 else ():
+        settings_last = sorted(keys, key=lambda key: key not in _MAY_BE_LACKING)
+        for key in settings_last if len(keys) > 1 else ():
             try:
                 self.trials.any(frozenset([key]))
             except OutOfReach:
@@ -115,16 +117,23 @@ class Inquiry:
         return keys or set(suspects)
 
     def _beyond_this_machine(self) -> Explanation:
-        movable = frozenset(lever.key for lever in self.levers) - self.fixed
-        start, goal = self.letters[0], self.letters[1]
+        movable, (start, goal) = self._movable, tuple(self.letters)
         harmless: Moved = NOTHING
+        unrepeated: list[Factor] = []
         with suppress(OutOfReach):
             nearest = self.trials.any(movable)
             if movable and not self.trials.agree(nearest, self.trials.fresh(movable)):
                 return self._does_not_repeat(f"Training with {goal}'s settings", "here")
             harmless = movable if self.trials.agree(nearest, self.start) else harmless
-        other_data = any(cause.cause in ("data", "row-order") for cause in self.pair.causes)
-        if not (self.fixed or self.machine or other_data):
+            unrepeated = differing_factors(Side.of_run(nearest), Side.of_run(self.goal))
+        if not (self.fixed or self.machine) and unrepeated:
+            names = [factor.name for factor in unrepeated]
+            finding = (
+                f"{start} is reproduced here, but {goal}'s recipe no longer gives its {listed(names)}: a file "
+                f"that it reads has changed. Control run: restore that file, and repeat {goal}."
+            )
+            return Explanation(False, finding, self.pair.causes, untested=self.names() + names)
+        if not (self.fixed or self.machine):
             finding = (
                 f"{start} repeats here, but {goal}'s own settings on a like machine do not give "
                 f"{goal}: its training does not always repeat, or something unrecorded changed."

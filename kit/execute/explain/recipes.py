@@ -10,7 +10,8 @@ from typing import Any
 from kit import locations
 from kit.diff.factors import CauseName, shown, traits
 from kit.diff.side import Side
-from kit.engines.parameters import CLUSTER_KEYS
+from kit.engines.parameters import CLUSTER_KEYS, to_parameters
+from kit.engines.table import load_engine
 from kit.execute.pins import installed_pin, pins_of
 from kit.runs.record import Record
 from kit.runs.run import Run
@@ -60,6 +61,17 @@ def can_be_retrained(run: Run) -> bool:
     return bool(run.record.parameters.get("notebook") or run.record.parameters.get("data"))
 
 
+def by_own_code(record: Record) -> bool:
+    """Whether the user's code loaded the data and trained, and so may depend on what no record shows."""
+    return not (record.source and record.source.location)
+
+
+def _asked(record: Record) -> dict[str, Any]:
+    if by_own_code(record) or record.engine is None:
+        return record.parameters
+    return load_engine(record.engine).resolve(to_parameters(record.parameters)).shown()
+
+
 def machine_of(run: Run) -> dict[tuple[CauseName, str], Any]:
     """What no parameter file sets. The engine's own build comes and goes with its package."""
     environment, engine = run.record.environment, run.record.engine
@@ -94,20 +106,24 @@ class Recipes:
         ]
 
     def _named(self, key: str) -> tuple[str, CauseName]:
-        if key == "data" and self._start[key][0] == self._goal[key][0]:
+        rows = {
+            source.fingerprint.row_set for run in (self.start, self.goal) if (source := run.record.source)
+        }
+        same_roles = self._start["data"][0][1:] == self._goal["data"][0][1:]
+        if key == "data" and len(rows) == 1 and self.start.record.source and same_roles:
             return "row-order", "row-order"
         stops = any(run.record.training.early_stopping for run in (self.start, self.goal))
         split = any("unsplit" in run.record.data for run in (self.start, self.goal))
         if (key == "valid" and stops and not split) or "stopping" in key:
             return key, "early-stopping"
-        return key, "seed" if key.startswith("params.") and "seed" in key else _CAUSES.get(key, "parameters")
+        return key, "seed" if key.endswith("_seed") and "." in key else _CAUSES.get(key, "parameters")
 
     def read(self, record: Record) -> dict[str, Any]:
         """A run's value of every factor: what really happened where that is recorded, else what was asked."""
-        asked, training = record.parameters, record.training
+        asked, training = _asked(record), record.training
         found = {key: value for key, value in asked.items() if key not in (*_TABLE_KEYS, *_IDLE_KEYS)}
         found |= {f"params.{name}": value for name, value in asked.get("params", {}).items()}
-        if "notebook" in asked or record.source is None:
+        if record.source is None or by_own_code(record):
             # The user's own notebook may do anything with these, so only the asking can be repeated.
             found["data"] = [asked.get(key) for key in _TABLE_KEYS], None
             found["column-order"] = asked.get("features")
@@ -120,9 +136,7 @@ class Recipes:
             found["column-order"] = [name for name in _features(record) if name in self._shared_columns]
             if "valid" in record.data and "unsplit" not in record.data:
                 found["valid"] = record.data["valid"].fingerprint.row_set
-            found |= {
-                key: getattr(training, key) for key in ("threads", "device") if not self._in_params(key)
-            }
+            found |= {"threads": training.threads, "device": training.device}
         if "cluster" in asked:
             found.pop("threads", None)  # they come with the cluster
         pins = pins_of(asked.get("packages"))
@@ -133,11 +147,6 @@ class Recipes:
             "packages": " ".join(pin for name, pin in sorted(pins.items()) if name != distribution) or None,
             "code": record.code,
         }
-
-    def _in_params(self, key: str) -> bool:
-        words = ("thread", "n_jobs") if key == "threads" else ("device",)
-        names = [name for run in (self.start, self.goal) for name in run.record.parameters.get("params", {})]
-        return any(word in name for word in words for name in names)
 
     def wanted(self, moved: Collection[str]) -> dict[str, Any]:
         return self._start | {key: self._goal.get(key) for key in moved}
@@ -165,10 +174,10 @@ class Recipes:
         asked |= {key: table.parameters.get(key) for key in _TABLE_KEYS}
         asked |= {key: self._place(key, side(key)) for key in ("data", "valid")}
         asked |= {"score": self._place("score", goal), "id": goal.parameters.get("id")}
-        asked["device"] = side("device").parameters.get("device") or wanted.get("device")
+        asked["device"] = _asked(side("device")).get("device") or wanted.get("device")
         asked["notebook"] = side("code").parameters.get("notebook")
         asked["features"] = wanted["column-order"]
-        if "notebook" not in table.parameters:
+        if not by_own_code(table):
             order = iter(wanted["column-order"])
             asked["features"] = [
                 next(order) if name in self._shared_columns else name for name in _features(table)

@@ -11,7 +11,7 @@ from kit.diff.pair import Pair
 from kit.diff.side import Side
 from kit.errors import KitError
 from kit.execute.experiment import run_cells
-from kit.execute.explain.recipes import Moved, Recipes, same_machine
+from kit.execute.explain.recipes import Moved, Recipes, by_own_code, same_machine
 from kit.execute.matrix import expand
 from kit.runs.run import Run
 
@@ -39,6 +39,7 @@ class Bench:
 class Trials:
     def __init__(self, recipes: Recipes, bench: Bench, *, order_counts: bool) -> None:
         self.recipes, self._bench, self._order_counts = recipes, bench, order_counts
+        self._failed: dict[Moved, OutOfReach] = {}
 
     def fresh(self, moved: Moved, *, rounds: int | None = None) -> Run:
         bench, recipes = self._bench, self.recipes
@@ -61,19 +62,28 @@ class Trials:
             raise OutOfReach(strays, f"here, {', '.join(sorted(strays))} comes out otherwise than in the run")
         return run
 
-    def any(self, moved: Moved, *, rounds: int | None = None) -> Run:
+    def any(self, moved: Moved, *, rounds: int | None = None, reuse: bool = True) -> Run:
         """A run of this recipe on this machine. The goal itself never counts: it is what is to be shown."""
         bench = self._bench
-        for run in (*bench.trained, *bench.stored):
+        # The user's own code may have read other files since.
+        reuse = reuse and not by_own_code(self.recipes.goal.record)
+        for run in (*bench.trained, *(bench.stored if reuse else ())):
             usable = run.record.status == "ok" and run.record.id != self.recipes.goal.record.id
-            fits = usable and any(
-                not self.recipes.strays(run.record, moved, rounds=n) for n in (None, rounds)
+            fits = (
+                usable
+                and run.record.engine == self.recipes.goal.record.engine
+                and any(not self.recipes.strays(run.record, moved, rounds=n) for n in (None, rounds))
             )
             if fits and same_machine(run, bench.trained[0]):
                 if run not in bench.trained:
                     bench.reused.add(run.path)
                 return run
-        return self.fresh(moved, rounds=rounds)
+        if moved not in self._failed:
+            try:
+                return self.fresh(moved, rounds=rounds)
+            except OutOfReach as trouble:
+                self._failed[moved] = trouble
+        raise self._failed[moved]
 
     def agree(self, a: Run, b: Run, *, rounds: int | None = None) -> bool:
         """Whether two runs have one result, or one start of so many rounds."""

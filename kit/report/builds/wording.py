@@ -63,6 +63,8 @@ def notes(matrix: BuildMatrix) -> Iterator[str]:
         yield f"{count(stale, 'environment')} last ran more than a week before the newest."
     if (matrix.results.outcome != NOT_RUN).any() and not matrix.results.details["digest"].any():
         yield "No check returned a value, so its outcomes were compared and not what it computed."
+    if matrix.results.opaque:
+        yield "A check returned an object that may hide state. Return numbers, arrays or containers of them."
 
 
 def commit(name: str) -> str:

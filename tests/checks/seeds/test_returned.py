@@ -82,6 +82,7 @@ def test_gpu_arrays_are_seen_into():
         *(False, np.False_, np.array([True, False]), (True, False), pd.Series([False])),
         *(pd.DataFrame({"a": [True, False]}), Verdict(), Successes(), Judged("no"), [1, Verdict()]),
         *(Result(False, 1.0, 0.1), ValueError("returned, not raised")),
+        *({"adjoint": False, "linear": True}, (False, "they differ")),
     ],
 )
 def test_saying_no_is_a_failure(value):
@@ -110,13 +111,12 @@ def test_digests_ignore_what_is_no_difference():
     assert trial(np.eye(3)[:2].T).digest == trial(np.eye(3)[:2].T.copy()).digest
 
 
-def test_what_cannot_be_seen_into_has_no_digest():
+def test_what_cannot_be_seen_into_is_marked():
     circular = [1.0]
     circular.append(circular)
-    assert [trial(value).digest for value in (None, object(), [np.random.default_rng(0)], circular)] == [
-        None
-    ] * 4
-    assert trial(SimpleNamespace(loss=np.nan)).message == "returned NaN at .loss"
+    assert trial(None).digest is None
+    assert [trial(value).digest[0] for value in (object(), [np.random.default_rng(0)], circular)] == ["?"] * 3
+    assert trial(SimpleNamespace(v=1.0)).digest != trial(SimpleNamespace(v=2.0)).digest
 
 
 def test_a_function_that_never_executes_is_not_run():

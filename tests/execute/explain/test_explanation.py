@@ -1,5 +1,6 @@
 """Real trainings, each in a fresh kernel."""
 
+import shutil
 from dataclasses import replace
 
 import msgspec
@@ -9,6 +10,7 @@ import kit
 from benchmarks.cases import CASES, Case, write_inputs
 from kit.execute.experiment import run_cells, run_experiment
 from kit.execute.matrix import expand
+from kit.execute.notebooks import packaged
 from kit.runs.sources import load_data
 from kit.runs.store import find_runs, write_run
 from tests import samples
@@ -116,3 +118,31 @@ def test_runs_that_cannot_be_retrained_and_runs_that_agree(tmp_path):
     assert reprokit("explain", a.path, again.path).exit_code == 0
     found = kit.explain(a, b)
     assert (found.answered, found.trainings, found.untested) == (False, 0, ["eta"])
+
+
+@pytest.mark.parametrize(
+    ("planted", "causes"),
+    [
+        ({"seed": (1, None), "params.random_state": (None, 2)}, {"seed"}),
+        ({"params.eta": (0.1, None), "params.learning_rate": (None, 0.2)}, {"parameters"}),
+        ({"valid": (None, 0.25), "early_stopping": (None, 1)}, {"data", "early-stopping"}),
+    ],
+)
+def test_other_spellings_and_settings_that_need_each_other(inputs, tmp_path, planted, causes):
+    case = Case("spelt", None, planted, common={"params.subsample": 0.5, "rounds": 6})
+    found = kit.explain(*trained(case, inputs, tmp_path))
+    assert {cause.cause for cause in found.causes if cause.confidence == "confirmed"} == causes
+
+
+@pytest.mark.parametrize("notebook", ["own.ipynb", packaged("notebooks") / "train_xgboost.ipynb"])
+def test_data_overwritten_between_the_runs_gets_nothing_else_confirmed(inputs, tmp_path, notebook):
+    common = {"notebook": notebook, "data": tmp_path / "rows.csv", "rounds": 2, "params.eta": 0.3}
+    old, new = Case("overwritten", None, {"params.verbosity": (0, 1)}, common=common).sides(inputs)
+    shutil.copy(inputs / "rows.csv", old["data"])
+    _, before = run_cells(expand(old | {"repeats": 2}, {}, {}), store=tmp_path)
+    shutil.copy(inputs / "one-target.csv", old["data"])
+    (after,) = run_cells(expand(new, {}, {}), store=tmp_path)
+    with pytest.raises(kit.KitError, match="--yes"):
+        kit.explain(after, before, yes="false")
+    found = kit.explain(after, before, yes=True)
+    assert (found.answered, confirmed(found), found.causes[0].cause) == (False, set(), "data")
