@@ -129,8 +129,8 @@ class Inquiry:
         if not (self.fixed or self.machine) and unrepeated:
             names = [factor.name for factor in unrepeated]
             finding = (
-                f"{start} is reproduced here, but {goal}'s recipe no longer gives its {listed(names)}: a file "
-                f"that it reads has changed. Control run: restore that file, and repeat {goal}."
+                f"{start} is reproduced here, but {goal}'s recipe no longer gives its {listed(names)}: "
+                f"a file that it reads has changed. Control run: restore that file, and repeat {goal}."
             )
             return Explanation(False, finding, self.pair.causes, untested=self.names() + names)
         if not (self.fixed or self.machine):
