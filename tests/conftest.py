@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 from pathlib import Path
 
 import pytest
@@ -10,6 +11,9 @@ settings.load_profile("seeded")
 
 # Test processes share the cores, and OpenMP threads that spin while they wait make each other crawl.
 os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+
+# A background job ignores Ctrl-C, and so would the commands that the tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 ROOT = Path(__file__).parent.parent
 
