@@ -7,8 +7,10 @@ from functools import cache
 import msgspec
 import numpy as np
 import pandas as pd
+import pytest
 import xgboost
 from click.testing import CliRunner
+from packaging.version import Version
 
 import kit
 from kit.cli import main
@@ -16,6 +18,9 @@ from kit.runs.record import PREDICTIONS_FILE
 from kit.runs.store import new_identity, write_run
 from kit.tables.stored import write_stored
 
+needs_level_names = pytest.mark.skipif(
+    Version(xgboost.__version__) < Version("3.1"), reason="before 3.1, XGBoost keeps no names of levels"
+)
 LEVELS = ["ash", "birch", "cedar", "elm", "fir", "oak"]
 
 

@@ -7,7 +7,7 @@ import logging
 import os
 import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from typing import TYPE_CHECKING
 
 from kit.errors import KitError
@@ -16,7 +16,8 @@ if TYPE_CHECKING:
     from distributed import Client
 
 HOST = "127.0.0.1"
-_START_LIMIT = 300  # seconds
+_STARTS = 5
+_JOIN_LIMIT = 5  # seconds for workers whose processes are already up
 _SETTINGS = {
     # Dask serves HTTP even without a dashboard. Leave it nothing to serve.
     "distributed.scheduler.http.routes": [],
@@ -37,12 +38,19 @@ def require_dask() -> None:
 def local_cluster(workers: int, threads: int) -> Iterator[Client]:
     """The workers are named 0, 1..."""
     import dask
-    from distributed import Client, LocalCluster
 
     with ExitStack() as started:
         started.callback(_restore, dict(os.environ))
         folder = started.enter_context(tempfile.TemporaryDirectory(prefix="reprokit-dask-"))
         started.enter_context(dask.config.set({**_SETTINGS, "temporary-directory": folder}))
+        yield _start(workers, threads, started)
+
+
+def _start(workers: int, threads: int, started: ExitStack) -> Client:
+    """Now and then a TLS stream is closed while the cluster forms, and Dask replaces no worker lost so."""
+    from distributed import Client, LocalCluster
+
+    for _ in range(_STARTS):
         cluster = LocalCluster(
             n_workers=workers,
             threads_per_worker=threads,
@@ -54,12 +62,12 @@ def local_cluster(workers: int, threads: int) -> Iterator[Client]:
             memory_limit=0,  # so that no rows are spilled to disk
             silence_logs=logging.CRITICAL + 1,  # a failed task is logged with its arguments: the rows
         )
-        client = started.enter_context(Client(started.enter_context(cluster)))
-        try:
-            client.wait_for_workers(workers, timeout=_START_LIMIT)  # the cluster does not wait for them all
-        except TimeoutError:
-            raise KitError(f"Dask's workers did not all start within {_START_LIMIT} s") from None
-        yield client
+        with suppress(OSError), ExitStack() as attempt:
+            client = attempt.enter_context(Client(attempt.enter_context(cluster)))
+            client.wait_for_workers(workers, timeout=_JOIN_LIMIT)
+            started.push(attempt.pop_all())
+            return client
+    raise KitError(f"Dask's workers did not all start, in {_STARTS} tries")
 
 
 def _restore(variables: dict[str, str]) -> None:

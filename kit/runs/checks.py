@@ -61,7 +61,8 @@ def write_checks(results: Iterable[CheckResult], file: Path | None = None) -> by
 
 
 def read_checks(content: bytes) -> pa.Table:
-    return pq.ParquetFile(pa.BufferReader(content)).read()
+    file = pq.ParquetFile(pa.BufferReader(content))
+    return file.read() if file.num_row_groups else SCHEMA.empty_table()
 
 
 def each_result(content: bytes) -> Iterator[CheckResult]:

@@ -84,6 +84,7 @@ def test_what_is_not_recorded_is_never_called_nondeterministic(tmp_path):
     assert "nondeterministic" not in causes
 
 
+@samples.needs_level_names
 def test_what_a_fingerprint_cannot_see_is_not_blamed_on_chance_alone(tmp_path):
     x, y = samples.rows()
 

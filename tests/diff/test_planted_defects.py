@@ -168,6 +168,7 @@ def test_the_input_order_counts_although_every_split_agrees_by_name():
     assert (trees["verdict"], trees["differing"], trees["model"]) == ("different", 0, ["input order"])
 
 
+@samples.needs_level_names
 def test_levels_match_by_name_and_their_codes_still_count():
     x, y = samples.rows()
     recoded = x.assign(wood=x.wood.cat.reorder_categories(samples.LEVELS[::-1]))

@@ -9,6 +9,7 @@ from contextlib import suppress
 
 import psutil
 import pytest
+import xgboost
 
 import kit
 from kit.engines import local_dask
@@ -19,6 +20,8 @@ from kit.errors import KitError
 from kit.runs.fingerprint import fingerprint
 from tests.engines.samples import FEATURES, job_of, sample, train_run, write_samples
 from tests.execute.commands import REPROKIT, reprokit_run, running, stored_bytes, write_parameters
+
+pytestmark = pytest.mark.skipif(not hasattr(xgboost.collective, "Config"), reason="needs XGBoost 3.0")
 
 
 @pytest.fixture
@@ -42,12 +45,16 @@ def test_one_worker_gives_the_plain_model_with_every_kind_of_column(folder, tmp_
     assert len(spread.record.history["valid.logloss"]) < 60
 
 
-def test_two_workers_record_their_rows_and_leave_nothing_behind(folder, tmp_path):
+def test_two_workers_record_their_rows_and_leave_nothing_behind(folder, tmp_path, monkeypatch):
     me, variables = psutil.Process(), dict(os.environ)
     before, earlier = listening(me), set(me.children(recursive=True))
-    own, workers, done = set(), {}, threading.Event()
+    own, workers, formed, done = set(), {}, threading.Event(), threading.Event()
+    start = local_dask._start
+    # A cluster that lost a worker as it formed is started again, on other ports.
+    monkeypatch.setattr(local_dask, "_start", lambda *given: (start(*given), formed.set())[0])
 
     def watch():
+        formed.wait()
         while not done.wait(0.02):
             own.update(listening(me) - before)
             for child in set(me.children(recursive=True)) - earlier:
@@ -61,6 +68,7 @@ def test_two_workers_record_their_rows_and_leave_nothing_behind(folder, tmp_path
         run = train_run("xgboost", folder, tmp_path, target="grade", task="classification", **values)
     finally:
         done.set()
+        formed.set()
         watcher.join()
 
     # The scheduler with its HTTP port, two nannies, and XGBoost's tracker.

@@ -84,8 +84,8 @@ def test_a_stored_notebook_runs_only_with_consent_and_noise_confirms_nothing(inp
 
 
 def test_a_package_that_a_run_names_is_installed_only_with_consent(two_seeds, tmp_path):
-    b = copied(two_seeds[1], tmp_path, **{"packages.xgboost": "2.1.4"})
-    with pytest.raises(kit.KitError, match=r"install xgboost.*==2\.1\.4"):
+    b = copied(two_seeds[1], tmp_path, **{"packages.xgboost": "2.1.3"})
+    with pytest.raises(kit.KitError, match=r"install xgboost.*==2\.1\.3"):
         kit.explain(two_seeds[0], b)
 
 
