@@ -58,7 +58,7 @@ _OWN = {"notebook": "own.ipynb"}
 CASES = [
     Case("shuffled", "row-order", _SHUFFLED, _THREADS | _SEED | _IDLE),
     Case("shuffled-sampled", "row-order", _SHUFFLED, _AGREEING | _THREADS, _ROWS),
-    Case("bins-releases", "parameters", {"params.max_bin": (256, 128)}, _OLDEST | _SHUFFLED),
+    Case("bins-releases", "parameters", {"params.max_bin": (128, 256)}, _OLDEST | _SHUFFLED),
     Case("shuffled-split", "row-order", _SHUFFLED, _THREADS, {"valid": 0.25}),
     Case("columns", "column-order", _COLUMNS, _THREADS | _IDLE, _COLS),
     Case("columns-lightgbm", "column-order", _COLUMNS, _THREADS, _LIGHTGBM | _COLS),
