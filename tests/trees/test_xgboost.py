@@ -11,6 +11,7 @@ from kit.trees.parsing import to_float32
 from kit.trees.score import margins, predict
 from kit.trees.spec import Feature
 from kit.trees.xgboost import parse
+from tests.samples import needs_level_names
 from tests.trees.model_files import (
     RELEASES,
     array,
@@ -107,6 +108,7 @@ if INSTALLED >= "3.5":  # XGBoost 3.2 cannot train on these
     INTEGER_LEVELS += [np.array([2**31 + 5, 3], "u4"), np.array([2**63 - 1, 3], "u8")]
 
 
+@needs_level_names
 @pytest.mark.parametrize("levels", INTEGER_LEVELS)
 @pytest.mark.parametrize("encoding", ["json", "ubj"])
 def test_integer_levels_are_decimal_text(levels, encoding):
