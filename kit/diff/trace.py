@@ -75,7 +75,7 @@ class Tracer:
                 trees = batches(twins.suspects[done : 2 * done + _FIRST_BATCH], len(waiting) * twins.width)[0]
                 done += len(trees)
                 differs = _differs(*twins.values(trees, twins.leaves(block, trees)))
-                explained = differs.any(axis=0)
+                explained = np.any(differs, axis=0)
                 if explained.any():
                     first[waiting[explained]] = trees[differs[:, explained].argmax(axis=0)]
                     waiting, block = waiting[~explained], block.take(~explained)
@@ -202,7 +202,7 @@ def _differs(a: Values, b: Values) -> Array:
     differs = unequal(a.added, b.added)
     apart = a.output != b.output
     differs[:, apart] |= a.added[:, apart] != 0
-    return differs.any(axis=0)
+    return np.any(differs, axis=0)
 
 
 def _widest(a: Values, b: Values) -> tuple[Array, Array]:
