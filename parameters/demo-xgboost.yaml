@@ -1,4 +1,4 @@
-# XGBoost's histogram method gives one model for any number of threads, although its files differ.
+# One seed and one thread count give one model, each time in a fresh kernel.
 experiment: demo-xgboost
 engine: xgboost
 data: synthetic-covertype
@@ -8,6 +8,5 @@ valid: 0.25
 rounds: 20
 seed: 0
 params: {subsample: 0.5}
-repeats: 2
-matrix:
-  threads: [1, 2]
+threads: 2
+repeats: 3

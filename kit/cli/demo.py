@@ -9,7 +9,7 @@ from kit.cli.progress import show_progress
 from kit.errors import KitError
 
 _EXPERIMENTS = {
-    "demo-xgboost": "XGBoost on one thread and on two, twice each",
+    "demo-xgboost": "XGBoost three times",
     "demo-column-order": "XGBoost with one seed, and two columns swapped",
     "demo-h2o": "H2O twice",
 }
