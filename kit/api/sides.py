@@ -96,7 +96,7 @@ class Gatherer:
         found = read_predictions(source, key=self.key)
         stored = self._runs[0].predictions if self._runs else None
         id_column = stored.key_name if stored else self.id_column
-        if self.key is None and id_column in (*found.numbers, *found.texts):
+        if self.key is None and id_column in found.columns:
             return read_predictions(source, key=id_column)
         return found
 

@@ -38,10 +38,11 @@ def align(a: Predictions, b: Predictions) -> Alignment:
     columns = _match_columns(a, b)
     if not columns:
         raise NoCommonGround(
-            f"no column is on both sides: A has {listed(_names(a))}; B has {listed(_names(b))}"
+            f"no column is on both sides: A has {listed(a.columns)}; B has {listed(b.columns)}"
         )
-    only_a = [name for name in _names(a) if name not in dict(columns)]
-    only_b = [name for name in _names(b) if name not in dict(columns).values()]
+    paired_a, paired_b = map(set, zip(*columns, strict=True))
+    only_a = [name for name in a.columns if name not in paired_a]
+    only_b = [name for name in b.columns if name not in paired_b]
     if a.keys is None or b.keys is None:
         rows = min(a.rows, b.rows)
         return Alignment(rows, slice(rows), slice(rows), False, columns, only_a, only_b)
@@ -88,20 +89,16 @@ def _require_unique(keys: pa.Array, what: str) -> None:
         raise KitError(f"{what} has duplicates, first in rows {codes[repeats[0]]} and {repeats[0]}")
 
 
-def _names(predictions: Predictions) -> list[str]:
-    return [*predictions.texts, *predictions.numbers]
-
-
 def _match_columns(a: Predictions, b: Predictions) -> list[tuple[str, str]]:
     if not (a.named and b.named):
         return _match_by_position(a, b)
-    pairs = {name: name for name in _names(a) if name in b.numbers or name in b.texts}
-    for name in _names(a):
-        free = [other for other in _names(b) if other not in pairs.values()] if name not in pairs else []
+    pairs = {name: name for name in a.columns if name in b.numbers or name in b.texts}
+    for name in a.columns:
+        free = [other for other in b.columns if other not in pairs.values()] if name not in pairs else []
         alike = [other for other in free if _same_meaning(name, other) or (name, other) == (a.label, b.label)]
         if len(alike) == 1:
             pairs[name] = alike[0]
-    return [(name, pairs[name]) for name in _names(a) if name in pairs]
+    return [(name, pairs[name]) for name in a.columns if name in pairs]
 
 
 def _same_meaning(a: str, b: str) -> bool:
@@ -113,8 +110,8 @@ def _same_meaning(a: str, b: str) -> bool:
 
 
 def _match_by_position(a: Predictions, b: Predictions) -> list[tuple[str, str]]:
-    if len(_names(a)) == len(_names(b)):
-        return list(zip(_names(a), _names(b), strict=True))
+    if len(a.columns) == len(b.columns):
+        return list(zip(a.columns, b.columns, strict=True))
     scores_a, scores_b = ([name for name in side.numbers if name != side.label] for side in (a, b))
     if {len(scores_a), len(scores_b)} == {1, 2} and (a.label or b.label):
         # A lone probability is that of the second class.

@@ -11,7 +11,7 @@ from kit.tables.predictions import Predictions
 
 def narrowed(model: Predictions, file: Predictions) -> tuple[Predictions, str | None]:
     """The part of a model's predictions that the file claims to hold, and what that leaves out."""
-    columns = [*file.texts, *file.numbers]
+    columns = file.columns
     if len(columns) == 1 and file.named and columns[0] in model.numbers:
         kept = {columns[0]: model.numbers[columns[0]]}
     elif len(columns) == 1 and model.label and _holds_labels(file):

@@ -21,3 +21,7 @@ class Predictions:
     key_name: str | None = None
     named: bool = True  # False where the columns have only positions, which serve as their names
     from_text: bool = False  # the numbers were parsed, so a float32 may stand as its shortest decimal
+
+    @property
+    def columns(self) -> list[str]:
+        return [*self.texts, *self.numbers]
