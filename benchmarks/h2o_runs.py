@@ -15,7 +15,7 @@ from benchmarks.harness import REPROKIT, Result, timed, timed_process
 from benchmarks.inputs import CACHE, scored_file, scored_rows, training_data
 from kit.engines.h2o.cluster import own_cluster, quietly
 from kit.execute.experiment import run_experiment
-from kit.execute.notebooks import packaged
+from kit.execute.packaged import packaged
 from kit.runs.run import Run
 from kit.runs.store import find_runs
 

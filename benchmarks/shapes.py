@@ -17,7 +17,7 @@ from benchmarks.harness import REPROKIT, Result, timed, timed_process
 from benchmarks.inputs import training_data
 from kit.execute.experiment import run_cells
 from kit.execute.matrix import expand
-from kit.execute.notebooks import packaged
+from kit.execute.packaged import packaged
 
 _BY_HAND = """
 import sys, pandas, xgboost

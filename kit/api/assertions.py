@@ -49,7 +49,7 @@ def compare_fresh(
     **options: Any,
 ) -> Comparison | CheckComparison:
     """The baselines are chosen and read first, so that no fresh run is among them and none is wasted."""
-    from kit.execute.fresh import finished_runs
+    from kit.execute.evidence_runs import finished_runs
     from kit.execute.matrix import expand
     from kit.execute.parameter_file import read_overrides, read_parameter_file
 

@@ -48,7 +48,7 @@ def _show(name: str, store: str | None) -> dict[str, Any]:
     from kit import locations
     from kit.api.compare import compare
     from kit.execute.experiment import run_experiment
-    from kit.execute.notebooks import packaged
+    from kit.execute.packaged import packaged
     from kit.runs.store import default_store
 
     file = packaged("parameters") / f"{name}.yaml"

@@ -12,7 +12,7 @@ from kit.cli.common import json_option, print_json, print_text
 @json_option
 def init(folder: Path, as_json: bool) -> None:
     """Copy the notebooks and parameter files into DIR. No file is overwritten."""
-    from kit.execute.notebooks import copy_packaged
+    from kit.execute.packaged import copy_packaged
 
     done = copy_packaged(folder)
     if as_json:

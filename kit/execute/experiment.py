@@ -13,13 +13,13 @@ import msgspec
 from kit import locations
 from kit.errors import KitError
 from kit.execute import publish
-from kit.execute.local import Local
+from kit.execute.dispatch.base import Venue
+from kit.execute.dispatch.local import Local
+from kit.execute.dispatch.scheduler import connected
 from kit.execute.matrix import Cell, expand
 from kit.execute.parameter_file import read_overrides, read_parameter_file
 from kit.execute.resume import INPUTS_FILE, Inputs, done_already
-from kit.execute.scheduler import connected
 from kit.execute.tasks import Task, checked_tasks
-from kit.execute.venue import Venue
 from kit.runs.run import Run
 from kit.runs.store import default_store, new_identity
 
@@ -101,7 +101,7 @@ def _venue(cells: Sequence[Cell], spread: Spread) -> Iterator[Venue]:
             yield local
     else:
         with connected(spread.scheduler) as client:
-            from kit.execute.fleet import Fleet
+            from kit.execute.dispatch.dask_client import Fleet
 
             with closing(Fleet(client, cells, jobs=spread.jobs)) as fleet:
                 yield fleet

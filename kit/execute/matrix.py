@@ -11,7 +11,7 @@ from typing import Any
 from kit.engines.parameters import Parameters, to_parameters
 from kit.engines.table import entry
 from kit.errors import KitError
-from kit.execute.pins import pins_of
+from kit.execute.packages.pins import pins_of
 from kit.runs.store import check_experiment_name
 
 MOST_CELLS = 10_000

@@ -15,7 +15,7 @@ import msgspec
 
 from kit import locations
 from kit.errors import KitError
-from kit.execute.pins import check_imported
+from kit.execute.packages.pins import check_imported
 from kit.runs.record import Record
 from kit.runs.run import Run
 from kit.runs.store import default_store, find_runs, write_run

@@ -13,9 +13,9 @@ import msgspec
 
 from kit import locations
 from kit.errors import KitError
+from kit.execute.dispatch.base import Host, Venue
 from kit.execute.notebooks import code_digest
 from kit.execute.tasks import Task, data_of
-from kit.execute.venue import Host, Venue
 from kit.runs.run import Run, checksum
 from kit.runs.survey import survey
 from kit.runs.verify import problems

@@ -12,8 +12,9 @@ from kit.engines.parameters import RUNNER_KEYS, scrubbed
 from kit.engines.table import entry, load_engine
 from kit.errors import KitError
 from kit.execute.matrix import Cell
-from kit.execute.notebooks import check_reads, packaged, read_notebook
-from kit.execute.pins import libraries_of
+from kit.execute.notebooks import check_reads, read_notebook
+from kit.execute.packaged import packaged
+from kit.execute.packages.pins import libraries_of
 from kit.tables.builtin import is_builtin
 
 if TYPE_CHECKING:

@@ -8,7 +8,7 @@ from pathlib import Path
 import nbformat
 import pytest
 
-from kit.execute.notebooks import packaged
+from kit.execute.packaged import packaged
 from kit.runs.store import find_runs
 
 SWEEPS = {"case_flaky_seeds": 4, "case_tsne_hang": 3, "case_wrong_adjoint": 9}

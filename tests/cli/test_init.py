@@ -3,7 +3,7 @@ import json
 from click.testing import CliRunner
 
 from kit.cli import main
-from kit.execute.notebooks import packaged
+from kit.execute.packaged import packaged
 
 
 def init(folder):

@@ -13,7 +13,7 @@ import pytest
 import kit
 from kit.errors import KitError
 from kit.execute.experiment import run_experiment
-from kit.execute.notebooks import packaged
+from kit.execute.packaged import packaged
 from kit.runs.store import find_runs
 from tests.execute.commands import (
     REPROKIT,

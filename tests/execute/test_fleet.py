@@ -16,8 +16,8 @@ import kit
 from benchmarks.s3_server import HOST, free_ports
 from kit.engines.h2o.jvm import find_java
 from kit.errors import KitError
+from kit.execute.dispatch.scheduler import connected
 from kit.execute.experiment import Spread, run_experiment
-from kit.execute.scheduler import connected
 from kit.runs.store import find_runs
 from tests.conftest import missing_tool
 from tests.execute.commands import (
@@ -206,7 +206,7 @@ def test_cuda_fails_clearly_where_no_worker_has_a_gpu_and_a_lost_scheduler_ends_
 
 
 def test_a_scheduler_that_is_not_there_is_named(tmp_path, monkeypatch):
-    monkeypatch.setattr("kit.execute.scheduler.CONNECT_SECONDS", 0.3)
+    monkeypatch.setattr("kit.execute.dispatch.scheduler.CONNECT_SECONDS", 0.3)
     address = f"tcp://{HOST}:{free_ports(1)[0]}"
     for scheduler, message in {
         address: "cannot reach the scheduler",

@@ -17,7 +17,8 @@ import pytest
 import kit
 from kit.errors import KitError
 from kit.execute import steps
-from kit.execute.notebooks import error_text, packaged
+from kit.execute.kernel.withholding import error_text
+from kit.execute.packaged import packaged
 from kit.runs.store import find_runs
 from tests.engines.samples import ROLES, plain_script, write_samples
 from tests.execute.commands import SMALL, code_cells, reprokit_run, stored_bytes, write_parameters

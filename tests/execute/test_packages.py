@@ -7,8 +7,8 @@ import pytest
 
 from kit.errors import KitError
 from kit.execute.experiment import run_experiment
-from kit.execute.packages import NotInstallable, provide
-from kit.execute.pins import installed_pin, pins_of
+from kit.execute.packages.install import NotInstallable, provide
+from kit.execute.packages.pins import installed_pin, pins_of
 from kit.execute.steps import load_settings
 from tests.conftest import missing_tool
 from tests.execute.commands import SMALL, reprokit_run, write_notebook, write_parameters
@@ -75,7 +75,7 @@ def test_a_dependency_brings_no_second_build_of_xgboost(release):
 
 def test_many_processes_share_one_whole_folder_and_later_ones_install_nothing(release, tmp_path, capsys):
     release("twig", "1.0")
-    code = "from kit.execute.packages import provide; print(*provide('twig==1.0')[0].glob('twig/*.py'))"
+    code = "from kit.execute.packages.install import provide; print(*provide('twig==1.0')[0].glob('twig/*.py'))"
     with ThreadPoolExecutor(4) as pool:
         seen = set(
             pool.map(lambda _: subprocess.check_output([sys.executable, "-c", code], text=True), range(4))

@@ -17,7 +17,7 @@ from kit.engines.parameters import Parameters
 from kit.errors import KitError
 from kit.execute.bisect.search import Break, Line, Search
 from kit.execute.bisect.setups import over_commits, over_releases
-from kit.execute.fresh import finished_runs
+from kit.execute.evidence_runs import finished_runs
 from kit.execute.matrix import Cell
 from kit.execute.parameter_file import read_overrides
 from kit.runs.run import Run

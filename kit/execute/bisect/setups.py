@@ -22,8 +22,8 @@ from kit.errors import KitError
 from kit.execute.bisect.commits import Commits, commits_of, repository_of, without_repository
 from kit.execute.bisect.search import Line, Listed
 from kit.execute.matrix import expand
+from kit.execute.packages.pins import libraries_of, library_of, pins_of
 from kit.execute.parameter_file import LOCATIONS, read_parameter_file
-from kit.execute.pins import libraries_of, library_of, pins_of
 from kit.text import listed
 
 Setup = tuple[Line, Callable[[str], Parameters]]

@@ -18,7 +18,7 @@ from platformdirs import user_cache_dir
 from kit.checks.seeds.protocol import Batch
 from kit.checks.seeds.sources import file_digest
 from kit.errors import KitError
-from kit.execute.packages import CACHE
+from kit.execute.packages.install import CACHE
 
 KEPT_SECONDS = 30 * 24 * 3600
 _PREFIX = 4  # bytes, for the size of the batch that follows

@@ -17,10 +17,10 @@ from distributed.worker import thread_state  # type: ignore[attr-defined]
 
 from kit.checks.seeds.protocol import Batch, Check
 from kit.errors import KitError
-from kit.execute.fleet import WORKER_WAIT
+from kit.execute.dispatch.dask_client import WORKER_WAIT
+from kit.execute.dispatch.dask_worker import before_nanny
 from kit.execute.sweep.pool import LocalPool
 from kit.execute.sweep.runners import Stop, Stopped
-from kit.execute.worker import before_nanny
 
 IDLE_SECONDS = 30  # after which a worker takes it that the client is gone
 _pools: dict[str, LocalPool] = {}  # in a worker, by sweep

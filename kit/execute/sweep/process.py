@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 import psutil
 
-from kit.execute import strays
+from kit.execute.kernel import strays
 from kit.text import printable
 
 MARK = "REPROKIT_SWEEP"

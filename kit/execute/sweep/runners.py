@@ -14,7 +14,7 @@ import msgspec
 from kit.checks.seeds.command import death, dumped_stack, judge_command
 from kit.checks.seeds.protocol import BOARD_SIZE, Batch, Board, Check, Facts, Reply, Trial
 from kit.errors import KitError
-from kit.execute.packages import kernel_variables
+from kit.execute.packages.install import kernel_variables
 from kit.execute.sweep.process import Process, text
 from kit.runs.environment import VARIABLES, capture
 

@@ -20,13 +20,13 @@ from kit.checks.seeds.sources import command_code
 from kit.checks.seeds.tally import Tally
 from kit.engines.parameters import scrubbed
 from kit.errors import KitError
-from kit.execute.packages import provide
+from kit.execute.dispatch.base import Host, this_host
+from kit.execute.packages.install import provide
 from kit.execute.publish import check_store, publish, under_runner
 from kit.execute.sweep.journal import Journal
 from kit.execute.sweep.pool import LocalPool, Pool, batches, threads
 from kit.execute.sweep.request import Request
 from kit.execute.sweep.runners import Stop
-from kit.execute.venue import Host, this_host
 from kit.locations import without_credentials
 from kit.runs.checks import CheckResult, write_checks
 from kit.runs.record import CHECKS_FILE, Record
@@ -73,7 +73,7 @@ def run_sweep(request: Request, *, say: Callable[[str], None] = lambda text: Non
 def _pool(request: Request, check: Check, seeds: int, held: ExitStack) -> Pool:
     pool: Pool
     if request.scheduler:
-        from kit.execute.scheduler import connected
+        from kit.execute.dispatch.scheduler import connected
 
         client = held.enter_context(connected(request.scheduler))
         from kit.execute.sweep.on_dask import DaskPool

@@ -42,7 +42,7 @@ class Witness:
     def _pinned(self) -> dict[str, str]:
         if not self._check.packages:
             return {}
-        from kit.execute.pins import check_imported
+        from kit.execute.packages.pins import check_imported
 
         return {f"packages.{name}": version for name, version in check_imported(self._check.packages).items()}
 

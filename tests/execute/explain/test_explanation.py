@@ -10,7 +10,7 @@ import kit
 from benchmarks.cases import CASES, Case, write_inputs
 from kit.execute.experiment import run_cells, run_experiment
 from kit.execute.matrix import expand
-from kit.execute.notebooks import packaged
+from kit.execute.packaged import packaged
 from kit.runs.sources import load_data
 from kit.runs.store import find_runs, write_run
 from tests import samples

@@ -10,7 +10,7 @@ import papermill
 import pytest
 
 import kit
-from kit.execute.notebooks import packaged
+from kit.execute.packaged import packaged
 from kit.runs.run import Run
 from kit.runs.store import find_runs
 from tests.execute.commands import running

@@ -13,9 +13,9 @@ import psutil
 from distributed import Worker, get_worker
 from distributed.core import Status
 
-from kit.execute.attempt import Outcome, attempt, not_run, start_kernel
+from kit.execute.dispatch.base import Host, this_host
+from kit.execute.kernel.outcome import Outcome, attempt, not_run, start_kernel
 from kit.execute.tasks import Task
-from kit.execute.venue import Host, this_host
 
 # What Dask's nanny puts in a worker's environment unless it is told otherwise.
 _NANNY_DEFAULTS = {

@@ -11,11 +11,11 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from kit.errors import KitError
-from kit.execute import worker
-from kit.execute.attempt import Outcome, not_run
+from kit.execute.dispatch import dask_worker as worker
+from kit.execute.dispatch.base import POLL, Host, Venue
+from kit.execute.kernel.outcome import Outcome, not_run
 from kit.execute.matrix import Cell
 from kit.execute.tasks import Task
-from kit.execute.venue import POLL, Host, Venue
 from kit.runs.record import Status
 from kit.text import count
 

@@ -14,13 +14,14 @@ from kit import locations
 from kit.engines.parameters import KEYS, RUNNER_KEYS, scrubbed
 from kit.engines.table import entry
 from kit.execute import publish
-from kit.execute.execution import Ending, execute
-from kit.execute.kernel import Kernel
+from kit.execute.kernel.execution import Ending, execute
+from kit.execute.kernel.process import Kernel
+from kit.execute.kernel.withholding import storable
 from kit.execute.matrix import Cell
-from kit.execute.notebooks import code_digest, storable
-from kit.execute.packages import kernel_variables
+from kit.execute.notebooks import code_digest
+from kit.execute.packages.install import kernel_variables
+from kit.execute.packages.pins import libraries_of
 from kit.execute.parameter_file import LOCATIONS
-from kit.execute.pins import libraries_of
 from kit.execute.tasks import Task, notebook_of
 from kit.runs.record import NOTEBOOK_FILE, Record, Status
 from kit.runs.store import find_runs, new_identity

@@ -18,7 +18,7 @@ import psutil
 from jupyter_client.kernelspec import KernelSpec, KernelSpecManager
 from jupyter_client.manager import KernelManager
 
-from kit.execute import strays
+from kit.execute.kernel import strays
 from kit.execute.publish import STAGE
 
 _LONGEST_SOCKET_PATH = 100
@@ -49,7 +49,7 @@ class Kernel:
         self._stacks = self.folder / "stacks.txt"
         self._log = self.folder / "log.txt"
         specs = _OneSpec()
-        launcher = [sys.executable, "-P", "-m", "kit.execute.kernel_main"]
+        launcher = [sys.executable, "-P", "-m", "kit.execute.kernel.launcher"]
         specs.argv = [*launcher, "{connection_file}", str(self._stacks), *modules]
         socket = str(self.folder / "s")
         by_file = len(os.fsencode(socket)) < _LONGEST_SOCKET_PATH

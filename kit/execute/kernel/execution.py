@@ -14,8 +14,8 @@ from typing import TYPE_CHECKING, Any
 
 from jupyter_core.utils import ensure_event_loop
 
-from kit.execute.kernel import Kernel
-from kit.execute.notebooks import error_text
+from kit.execute.kernel.process import Kernel
+from kit.execute.kernel.withholding import error_text
 from kit.runs.record import Status
 
 if TYPE_CHECKING:

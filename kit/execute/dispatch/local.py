@@ -8,12 +8,12 @@ import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 
-from kit.execute.attempt import Outcome, attempt, start_kernel
-from kit.execute.kernel import Kernel
+from kit.execute.dispatch.base import POLL, Host, Venue, this_host
+from kit.execute.kernel.outcome import Outcome, attempt, start_kernel
+from kit.execute.kernel.process import Kernel
 from kit.execute.matrix import Cell
-from kit.execute.packages import provide
+from kit.execute.packages.install import provide
 from kit.execute.tasks import Task
-from kit.execute.venue import POLL, Host, Venue, this_host
 
 
 class Local(Venue):

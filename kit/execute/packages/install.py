@@ -17,7 +17,7 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from kit.errors import KitError
-from kit.execute.pins import XGBOOST_BUILDS, allows, library_of, pins_of
+from kit.execute.packages.pins import XGBOOST_BUILDS, allows, library_of, pins_of
 from kit.execute.publish import PACKAGES
 from kit.locations import without_credentials
 

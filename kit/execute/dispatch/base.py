@@ -12,11 +12,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from kit.errors import KitError
-from kit.execute.packages import provide
+from kit.execute.packages.install import provide
 from kit.runs.environment import capture
 
 if TYPE_CHECKING:
-    from kit.execute.attempt import Outcome
+    from kit.execute.kernel.outcome import Outcome
     from kit.execute.tasks import Task
 
 POLL = 0.1  # seconds

@@ -1,0 +1,1 @@
+"""The `packages` parameter: other releases of libraries, for one kernel."""
