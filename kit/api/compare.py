@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from kit.api.comparison import Comparison
 from kit.api.sides import Gatherer
-from kit.diff.evidence import GivenRows
+from kit.diff.row_evidence import GivenRows
 from kit.diff.side import Side
 from kit.diff.study import Study
 from kit.errors import KitError

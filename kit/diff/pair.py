@@ -7,11 +7,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from kit.diff.causes import Cause, diagnose
-from kit.diff.evidence import Evidence, GivenRows, same_rows
-from kit.diff.facts import Fact, compare_facts
+from kit.diff.causes import Cause
+from kit.diff.causes.ranking import diagnose
 from kit.diff.matching import Matching
 from kit.diff.metrics import Metric, first_parting, held_out
+from kit.diff.records import Fact, compare_facts
+from kit.diff.row_evidence import Evidence, GivenRows, same_rows
 from kit.diff.side import Side
 from kit.diff.trees import TreeDiff
 from kit.diff.verdict import Verdict, worst

@@ -9,12 +9,13 @@ from itertools import combinations, product
 
 import numpy as np
 
-from kit.diff.causes import Cause, diagnose
-from kit.diff.evidence import GivenRows, same_rows
+from kit.diff.causes import Cause
+from kit.diff.causes.groups import Separation, factor_table, separate
+from kit.diff.causes.ranking import diagnose
 from kit.diff.matching import Matching
 from kit.diff.metrics import Spread, seed_spread
 from kit.diff.pair import Pair
-from kit.diff.separation import Separation, factor_table, separate
+from kit.diff.row_evidence import GivenRows, same_rows
 from kit.diff.side import Side
 from kit.diff.verdict import Verdict
 from kit.errors import KitError

@@ -9,9 +9,9 @@ from functools import cached_property
 from typing import Any, TypeVar
 
 from kit.diff.causes import Cause
-from kit.diff.factors import shown
-from kit.diff.facts import NOT_SET, Fact
-from kit.diff.separation import Separation
+from kit.diff.causes.factors import shown
+from kit.diff.causes.groups import Separation
+from kit.diff.records import NOT_SET, Fact
 from kit.diff.side import Side
 from kit.diff.study import Study
 from kit.trees.forest import Forest

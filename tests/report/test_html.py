@@ -8,7 +8,7 @@ import pytest
 
 import kit
 from kit.api.comparison import Comparison
-from kit.diff.evidence import GivenRows
+from kit.diff.row_evidence import GivenRows
 from kit.diff.side import Side
 from kit.diff.study import Study
 from kit.runs.sources import load_data

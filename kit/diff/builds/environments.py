@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cached_property
 
-from kit.diff.facts import NOT_SET
+from kit.diff.records import NOT_SET
 from kit.errors import KitError
 from kit.runs.checks import read_date
 from kit.runs.run import Run

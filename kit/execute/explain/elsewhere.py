@@ -10,7 +10,7 @@ from typing import Any
 
 from ruamel.yaml import YAML
 
-from kit.diff.factors import differing_factors
+from kit.diff.causes.factors import differing_factors
 from kit.diff.side import Side
 from kit.execute.explain.recipes import Moved, Recipes, same_machine
 from kit.execute.explain.trials import Trials

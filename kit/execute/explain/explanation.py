@@ -7,7 +7,8 @@ from contextlib import suppress
 from dataclasses import replace
 
 from kit import locations
-from kit.diff.causes import FIXES, Cause, ranked_factors
+from kit.diff.causes import Cause
+from kit.diff.causes.ranking import FIXES, ranked_factors
 from kit.diff.pair import Pair
 from kit.errors import KitError
 from kit.execute.explain.inquiry import NOTHING, Explanation, Inquiry

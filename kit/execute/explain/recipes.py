@@ -8,11 +8,12 @@ from functools import cached_property
 from typing import Any
 
 from kit import locations
-from kit.diff.factors import CauseName, shown, traits
+from kit.diff.causes import CauseName
+from kit.diff.causes.factors import shown, traits
 from kit.diff.side import Side
 from kit.engines.parameters import CLUSTER_KEYS, to_parameters
 from kit.engines.table import load_engine
-from kit.execute.pins import installed_pin, pins_of
+from kit.execute.packages.pins import installed_pin, pins_of
 from kit.runs.record import Record
 from kit.runs.run import Run
 from kit.tables.builtin import is_builtin

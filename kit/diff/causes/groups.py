@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from kit.diff.factors import CauseName, shown, traits
+from kit.diff.causes import CauseName
+from kit.diff.causes.factors import shown, traits
 from kit.diff.side import Side
 from kit.text import listed
 

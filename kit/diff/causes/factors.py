@@ -3,17 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
-from kit.diff.facts import NOT_SET, facts_of
+from kit.diff.causes import CauseName
+from kit.diff.records import NOT_SET, facts_of
 from kit.diff.side import Side
 from kit.runs.record import Fingerprint, Record
 from kit.text import shortened
-
-CauseName = Literal[
-    "data", "row-order", "column-order", "parameters", "seed", "version", "build", "device", "threads",
-    "cluster", "early-stopping", "scoring", "nondeterministic", "unknown",
-]  # fmt: skip
 
 # By the start of an environment key. The machine's own make counts with the build: neither is a setting.
 _ENVIRONMENT: dict[str, CauseName] = {

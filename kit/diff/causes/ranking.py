@@ -3,20 +3,19 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
-from kit.diff.evidence import same_rows
-from kit.diff.factors import CHUNK_LAYOUTS, CauseName, Factor, differing_factors, shown, unknown_factors
-from kit.diff.facts import NOT_SET
-from kit.diff.signature import Mechanism, Signature, read_signature
-from kit.diff.suspicion import CERTAIN, mark, suspicion
+from kit.diff.causes import Cause, CauseName
+from kit.diff.causes.factors import CHUNK_LAYOUTS, Factor, differing_factors, shown, unknown_factors
+from kit.diff.causes.scores import CERTAIN, mark, suspicion
+from kit.diff.causes.signature import Mechanism, Signature, read_signature
+from kit.diff.records import NOT_SET
+from kit.diff.row_evidence import same_rows
 from kit.text import count, listed
 
 if TYPE_CHECKING:
+    from kit.diff.causes.groups import Separation
     from kit.diff.pair import Pair
-    from kit.diff.separation import Separation
-
-Confidence = Literal["possible", "likely", "confirmed"]
 
 _CLEAR_LEAD = 2.0  # how many times the next suspect's score makes the first one likely
 _LEAST_SHARE = 0.1  # of the top score, for a suspect to be worth listing
@@ -40,15 +39,6 @@ FIXES: dict[CauseName, str] = {
     "unknown": "Train both with `reprokit run`, or store them with `kit.record(..., train=(X, y))`, "
     "so that their data, settings and environments are known.",
 }
-
-
-@dataclass(frozen=True)
-class Cause:
-    cause: CauseName
-    confidence: Confidence
-    evidence: str
-    fix: str
-    factors: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from kit.diff.factors import CauseName, Factor
-from kit.diff.signature import Mechanism as M
-from kit.diff.signature import Signature
+from kit.diff.causes import CauseName
+from kit.diff.causes.factors import Factor
+from kit.diff.causes.signature import Mechanism as M
+from kit.diff.causes.signature import Signature
 from kit.runs.record import Training
 from kit.trees.forest import LEAF, Forest
 
