@@ -2,22 +2,19 @@
 
 from __future__ import annotations
 
-import importlib.util
 import logging
 import os
+import ssl
 import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
-from typing import TYPE_CHECKING
+from contextlib import ExitStack, contextmanager
+from typing import Any
 
-from kit.errors import KitError
-
-if TYPE_CHECKING:
-    from distributed import Client
+import dask
+from distributed import Client, LocalCluster, Security
 
 HOST = "127.0.0.1"
-_STARTS = 5
-_JOIN_LIMIT = 5  # seconds for workers whose processes are already up
+_JOIN_SECONDS = 60
 _SETTINGS = {
     # Dask serves HTTP even without a dashboard. Leave it nothing to serve.
     "distributed.scheduler.http.routes": [],
@@ -29,45 +26,41 @@ _SETTINGS = {
 }
 
 
-def require_dask() -> None:
-    if not all(map(importlib.util.find_spec, ("distributed", "cryptography"))):
-        raise KitError("workers and partitions need Dask: run pip install distributed cryptography")
+class _QuietlyClosing(Security):
+    """TLS that takes a closed connection for its end.
+
+    Dask hangs up without TLS's farewell. OpenSSL 3 calls that an error, and Python can leave the error on the
+    thread's queue, where it breaks the next healthy stream that is read. Dask's messages carry their length,
+    so one that is cut short is still noticed.
+    """
+
+    def _get_tls_context(self, tls: Any, purpose: Any) -> ssl.SSLContext:
+        context = super()._get_tls_context(tls, purpose)
+        context.options |= getattr(ssl, "OP_IGNORE_UNEXPECTED_EOF", 0)  # OpenSSL 1 ignores it by itself
+        return context
 
 
 @contextmanager
 def local_cluster(workers: int, threads: int) -> Iterator[Client]:
     """The workers are named 0, 1..."""
-    import dask
-
     with ExitStack() as started:
         started.callback(_restore, dict(os.environ))
         folder = started.enter_context(tempfile.TemporaryDirectory(prefix="reprokit-dask-"))
         started.enter_context(dask.config.set({**_SETTINGS, "temporary-directory": folder}))
-        yield _start(workers, threads, started)
-
-
-def _start(workers: int, threads: int, started: ExitStack) -> Client:
-    """Now and then a TLS stream is closed while the cluster forms, and Dask replaces no worker lost so."""
-    from distributed import Client, LocalCluster
-
-    for _ in range(_STARTS):
         cluster = LocalCluster(
             n_workers=workers,
             threads_per_worker=threads,
             processes=True,
             host=HOST,
-            security=True,  # without keys of its own, any user of this machine could run code on it
+            security=_QuietlyClosing.temporary(),  # or any user of this machine could run code on it
             dashboard_address=f"{HOST}:0",
             scheduler_kwargs={"dashboard": False},
             memory_limit=0,  # so that no rows are spilled to disk
             silence_logs=logging.CRITICAL + 1,  # a failed task is logged with its arguments: the rows
         )
-        with suppress(OSError), ExitStack() as attempt:
-            client = attempt.enter_context(Client(attempt.enter_context(cluster)))
-            client.wait_for_workers(workers, timeout=_JOIN_LIMIT)
-            started.push(attempt.pop_all())
-            return client
-    raise KitError(f"Dask's workers did not all start, in {_STARTS} tries")
+        client = started.enter_context(Client(started.enter_context(cluster)))
+        client.wait_for_workers(workers, timeout=_JOIN_SECONDS)
+        yield client
 
 
 def _restore(variables: dict[str, str]) -> None:

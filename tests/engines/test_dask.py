@@ -2,9 +2,12 @@
 
 import json
 import os
+import socket
+import ssl
 import subprocess
 import sys
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import psutil
@@ -45,16 +48,12 @@ def test_one_worker_gives_the_plain_model_with_every_kind_of_column(folder, tmp_
     assert len(spread.record.history["valid.logloss"]) < 60
 
 
-def test_two_workers_record_their_rows_and_leave_nothing_behind(folder, tmp_path, monkeypatch):
+def test_two_workers_record_their_rows_and_leave_nothing_behind(folder, tmp_path):
     me, variables = psutil.Process(), dict(os.environ)
     before, earlier = listening(me), set(me.children(recursive=True))
-    own, workers, formed, done = set(), {}, threading.Event(), threading.Event()
-    start = local_dask._start
-    # A cluster that lost a worker as it formed is started again, on other ports.
-    monkeypatch.setattr(local_dask, "_start", lambda *given: (start(*given), formed.set())[0])
+    own, workers, done = set(), {}, threading.Event()
 
     def watch():
-        formed.wait()
         while not done.wait(0.02):
             own.update(listening(me) - before)
             for child in set(me.children(recursive=True)) - earlier:
@@ -68,7 +67,6 @@ def test_two_workers_record_their_rows_and_leave_nothing_behind(folder, tmp_path
         run = train_run("xgboost", folder, tmp_path, target="grade", task="classification", **values)
     finally:
         done.set()
-        formed.set()
         watcher.join()
 
     # The scheduler with its HTTP port, two nannies, and XGBoost's tracker.
@@ -115,6 +113,26 @@ def test_partitions_lie_on_the_workers_on_record_and_strangers_are_kept_out(fold
         with pytest.raises(OSError):
             distributed.Client(client.scheduler.address.replace("tls", "tcp"), timeout=0.5)
     assert starts == {0: [0, 240, 480], 1: [120, 360]}
+
+
+def test_a_peer_that_hangs_up_breaks_no_other_stream():
+    keys = local_dask._QuietlyClosing.temporary()
+    listen, connect = keys.get_listen_args("scheduler"), keys.get_connection_args("worker")
+
+    def connection():
+        near, far = socket.socketpair()
+        with ThreadPoolExecutor(1) as pool:
+            peer = pool.submit(connect["ssl_context"].wrap_socket, far)
+            return listen["ssl_context"].wrap_socket(near, server_side=True), peer.result()
+
+    (ended, gone), (healthy, silent) = connection(), connection()
+    with ended, gone, healthy, silent:
+        gone.shutdown(socket.SHUT_RDWR)  # as Dask does
+        with suppress(OSError):
+            ended.recv(1)
+        healthy.setblocking(False)
+        with pytest.raises(ssl.SSLWantReadError):
+            healthy.recv(1)
 
 
 def test_other_partitions_are_blamed_on_the_cluster_and_explain_confirms_it(tmp_path):

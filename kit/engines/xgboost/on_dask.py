@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib.util
 import itertools
 from typing import TYPE_CHECKING, Any
 
@@ -10,7 +11,6 @@ import xgboost
 from kit.engines.base import Job
 from kit.engines.boosters import openmp_threads
 from kit.engines.frames import Inputs
-from kit.engines.local_dask import HOST, local_cluster, require_dask
 from kit.engines.parameters import Parameters
 from kit.errors import KitError
 from kit.runs.fingerprint import fingerprint
@@ -39,7 +39,8 @@ def check(job: Job, asked: Parameters) -> None:
             raise KitError(f"{count(len(rows.table), f'{role} row')} cannot fill {partitions} partitions")
     if not hasattr(xgboost.collective, "Config"):
         raise KitError(f"workers and partitions need XGBoost 3.0 or newer, not {xgboost.__version__}")
-    require_dask()
+    if not all(map(importlib.util.find_spec, ("distributed", "cryptography"))):
+        raise KitError("workers and partitions need Dask: run pip install distributed cryptography")
 
 
 def layout(job: Job) -> dict[str, Any]:
@@ -65,6 +66,8 @@ def fit(
     """The booster and its history. `how` holds further arguments of `train`."""
     from distributed import KilledWorker
     from xgboost import dask
+
+    from kit.engines.local_dask import HOST, local_cluster
 
     workers, _ = _sizes(asked)
     with local_cluster(workers, asked.threads or max(1, (openmp_threads() or 1) // workers)) as client:
