@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from kit.diff.causes.factors import recorded_factors
 from kit.runs.record import Record
 
 
@@ -22,7 +23,7 @@ class Metric:
 
 @dataclass(frozen=True)
 class Spread:
-    """A metric's range over runs that differ in their seed alone."""
+    """A metric's range over runs that differ in their seed, and at most in their threads too."""
 
     seeds: int
     lowest: float
@@ -51,9 +52,11 @@ def seed_spread(record: Record, others: Sequence[Record]) -> dict[str, Spread]:
 
     def recipe(run: Record) -> object:
         data = {role: rows.fingerprint.row_set for role, rows in run.data.items()}
-        return run.engine, run.resolved, data
+        factors = recorded_factors(run)
+        return data, {key: value for key, value in factors.items() if key[0] not in ("seed", "threads")}
 
-    alike = [run for run in (*others, record) if run.status == "ok" and recipe(run) == recipe(record)]
+    wanted = recipe(record)
+    alike = [run for run in (*others, record) if run.status == "ok" and recipe(run) == wanted]
     by_seed = {run.training.seed: run for run in alike if run.training.seed is not None and run.resolved}
     spreads = {}
     for name in record.metrics:

@@ -32,7 +32,7 @@ class Fact:
 
 
 def compare_facts(records: Sequence[Record]) -> list[Fact]:
-    sections = [facts_of(record) for record in records]
+    sections = [_facts_of(record) for record in records]
     facts = []
     for section in sections[0]:
         found = [each[section] for each in sections]
@@ -45,7 +45,7 @@ def compare_facts(records: Sequence[Record]) -> list[Fact]:
     return facts
 
 
-def facts_of(record: Record) -> dict[Section, dict[str, Any] | None]:
+def _facts_of(record: Record) -> dict[Section, dict[str, Any] | None]:
     data: dict[str, Any] = {}
     for role, rows in record.data.items():
         columns = rows.fingerprint.columns
@@ -59,15 +59,16 @@ def facts_of(record: Record) -> dict[Section, dict[str, Any] | None]:
             f"{role}.column order": _digest(list(columns)),
         }
     return {
-        "parameters": _settings(record.parameters),
+        "parameters": settings_of(record.parameters),
         "training": {"engine": record.engine} | _flat(msgspec.structs.asdict(record.training)),
-        "resolved": _settings(record.resolved or {}),
+        "resolved": settings_of(record.resolved or {}),
         "data": data,
         "environment": record.environment,
     }
 
 
-def _settings(values: dict[str, Any]) -> dict[str, Any]:
+def settings_of(values: dict[str, Any]) -> dict[str, Any]:
+    """With dotted names. Among settings, None is a choice and not unknown."""
     return {name: NOT_SET if value is None else value for name, value in _flat(values).items()}
 
 

@@ -85,6 +85,13 @@ class Evidence:
         if self.rows:
             self.rows.first_trees = lambda at: self.tracer.first_trees(at) if self.tracer else None
 
+    @property
+    def scored_other_values(self) -> bool:
+        """Whether `rows` sets other feature values against each other, as they share an id."""
+        a, b = self.a.scored, self.b.scored
+        by_id = self.rows is not None and self.rows is self.stored and not same_rows(a, b)
+        return bool(by_id and a and b and a.row_set != b.row_set)
+
     def _compare_stored(self) -> RowDiff | None:
         a, b = self.a.predictions, self.b.predictions
         if a is None or b is None:

@@ -2,144 +2,177 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from functools import cached_property, lru_cache
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, cached_property, lru_cache
 from itertools import combinations, product
 
 import numpy as np
 
 from kit.diff.causes import Cause
-from kit.diff.causes.groups import Separation, factor_table, separate
+from kit.diff.causes.groups import FactorTable, Separation, factor_table, separate
 from kit.diff.causes.ranking import diagnose
 from kit.diff.matching import Matching
 from kit.diff.metrics import Spread, seed_spread
 from kit.diff.pair import Pair
 from kit.diff.row_evidence import GivenRows, same_rows
 from kit.diff.side import Side
-from kit.diff.verdict import Verdict
-from kit.errors import KitError
+from kit.diff.verdict import VERDICTS, Verdict
 from kit.numeric import Array
-from kit.runs.record import Record
-from kit.runs.store import find_runs
+from kit.runs.neighbours import experiment_folder
+from kit.runs.run import Run
 
 _KEPT_IN_MEMORY = 6
 
+# Members of a group that hold the same things in the same form, so that the first speaks for them all.
+# A group may have several: a bare model is identical to two runs whose predictions differ.
+Copies = list[int]
+
 
 class Study:
-    """Sides are grouped by a cheap signature, and a full comparison with the group confirms each member."""
+    """A cheap digest proposes each side's group, and a full comparison confirms it."""
 
-    def __init__(self, sides: Sequence[Side], *, tol: float, given: GivenRows | None = None) -> None:
-        self.sides, self.tol, self._given = list(sides), tol, given
-        self._recent: list[Side] = []
-        self._verdicts: dict[tuple[int, int], Verdict] = {}
-        self._structures: dict[int, object] = {}
+    def __init__(
+        self,
+        sides: Sequence[Side],
+        *,
+        tol: float,
+        given: GivenRows | None = None,
+        runs_in: Callable[[str], Sequence[Run]] = lambda folder: (),
+    ) -> None:
+        """`runs_in` reads an experiment's folder, for the spread between seeds."""
+        self.sides, self.tol, self._given, self._runs_in = list(sides), tol, given, cache(runs_in)
         self.pair = lru_cache(maxsize=_KEPT_IN_MEMORY // 2)(self._compare)
-        self._unchecked: dict[str, None] = {}
-        self._siblings: dict[str, list[Record]] = {}
+        self._verdict_of = cache(lambda first, second: self.pair(first, second).verdict)
         self.partial = False
-        if len(sides) == 2:
-            self._matching = None
-            self.groups = [[0, 1]] if self.pair(0, 1).verdict == "identical" else [[0], [1]]
-        else:
-            specs = [forest.spec for side in sides if (forest := self._using(side).forest)]
-            self._matching = Matching(specs) if specs else None
-            self._all_have_trees = len(specs) == len(sides)
-            self.groups = self._group()
+        self._unchecked: dict[str, None] = {}
+        self._recent: list[Side] = []
+        self._structures: dict[int, object] = {}
+        self._specs = {
+            index: forest.spec for index in range(len(sides)) if (forest := self._using(index).forest)
+        }
+        self._copies = self._group()
+        self.groups = [sorted(index for copies in group for index in copies) for group in self._copies]
         self.verdict = self._judge()
 
-    def _using(self, side: Side) -> Side:
+    def _using(self, index: int) -> Side:
+        side = self.sides[index]
         self._recent = [*(other for other in self._recent if other is not side), side]
         if len(self._recent) > _KEPT_IN_MEMORY:
             self._recent.pop(0).release()
         return side
 
+    @cached_property
+    def _matching(self) -> Matching:
+        return Matching(list(self._specs.values()))
+
+    @cached_property
+    def _matching_of_whole(self) -> Matching:
+        """What an engine hides of a third model must not blind the comparison of two that show it."""
+        return Matching([spec for spec in self._specs.values() if not spec.hidden])
+
     def _compare(self, first: int, second: int) -> Pair:
-        a, b = self._using(self.sides[first]), self._using(self.sides[second])
-        pair = Pair(a, b, tol=self.tol, given=self._given, matching=self._matching)
-        self._verdicts[min(first, second), max(first, second)] = pair.verdict
+        matching = None
+        if first in self._specs and second in self._specs:
+            hidden = self._specs[first].hidden or self._specs[second].hidden
+            matching = self._matching if hidden else self._matching_of_whole
+        pair = Pair(
+            self._using(first), self._using(second), tol=self.tol, given=self._given, matching=matching
+        )
         self._unchecked |= dict.fromkeys(pair.unchecked)
         self.partial |= pair.partial
         return pair
 
-    def _group(self) -> list[list[int]]:
-        groups: list[list[int]] = []
-        # For each signature, its groups, each with the members that a newcomer has to equal.
-        candidates: dict[object, list[tuple[list[int], list[int]]]] = {}
-        for index in range(len(self.sides)):
-            alike = candidates.setdefault(self._signature(index), [])
-            for members, witnesses in alike:
-                if all(self.pair(witness, index).verdict == "identical" for witness in witnesses):
-                    members.append(index)
-                    if not any(self._vouches_for(witness, index) for witness in witnesses):
-                        witnesses.append(index)
-                    break
-            else:
-                groups.append([index])
-                alike.append((groups[-1], [index]))
-        return groups
+    def _group(self) -> list[list[Copies]]:
+        if len(self.sides) == 2:
+            return [[[0], [1]]] if self._verdict_of(0, 1) == "identical" else [[[0]], [[1]]]
+        by_digest: dict[object, list[list[Copies]]] = {}
+        # Runs go first, as only a run links a bare model to bare predictions.
+        for index in sorted(range(len(self.sides)), key=lambda index: self.sides[index].run is None):
+            candidates = by_digest.setdefault(self._digest(index), [])
+            if not any(self._joins(group, index) for group in candidates):
+                candidates.append([[index]])
+        return sorted((group for groups in by_digest.values() for group in groups), key=min)
 
-    def _vouches_for(self, witness: int, index: int) -> bool:
-        """Whether all that a side holds has been compared, so that equalling the witness is equalling it."""
-        pair = self.pair(witness, index)
-        trees_seen = pair.trees is not None or pair.b.forest is None
-        if not trees_seen or pair.b.predictions is None:
-            return trees_seen
-        # Text can equal both a float32 and a float64 that differ from each other.
-        return pair.evidence.stored is not None and _storage(pair.a) == _storage(pair.b)
+    def _joins(self, group: list[Copies], index: int) -> bool:
+        """Add a side to the group, if it is identical to every member."""
+        home = None
+        for copies, _ in self._meetings(group, [[index]]):
+            if self._verdict_of(copies[0], index) != "identical":
+                return False
+            if _are_copies(self.pair(copies[0], index)):
+                home = copies
+        if home:
+            home.append(index)
+        else:
+            group.append([index])
+        return True
 
-    def _signature(self, index: int) -> object:
+    def _meetings(self, ours: list[Copies], theirs: list[Copies]) -> list[tuple[Copies, Copies]]:
+        """What to compare between two groups: a bare model and bare predictions only as a last resort."""
+
+        def comparable(meeting: tuple[Copies, Copies]) -> bool:
+            (a, *_), (b, *_) = meeting
+            has_run = self.sides[a].run or self.sides[b].run
+            return bool(has_run or self._given or (a in self._specs) == (b in self._specs))
+
+        meetings = list(product(ours, theirs))
+        return list(filter(comparable, meetings)) or meetings
+
+    def _digest(self, index: int) -> object:
         """Equal for identical sides, however their features, levels, rows and columns are ordered."""
-        side = self._using(self.sides[index])
+        side = self._using(index)
         forest, predictions = side.forest, side.predictions  # loading them verifies their checksums
-        signature: list[object] = []
-        if forest and self._matching and self._all_have_trees:
+        digest: list[object] = []
+        if forest and len(self._specs) == len(self.sides):
             nodes = self._matching.canonical(forest).nodes
             self._structures[index] = len(nodes), _bit_sum(nodes.threshold), _bit_sum(nodes.feature)
-            signature += [self._structures[index], _bit_sum(nodes.leaf)]
-        if predictions and self._rows_all_comparable:
+            digest += [self._structures[index], _bit_sum(nodes.leaf)]
+        if predictions and self._rows_in_one_form:
             scores = [values for name, values in predictions.numbers.items() if name != predictions.label]
-            # A file may hold a float32 as its shortest text.
-            with np.errstate(over="ignore"):
-                scores = scores if self._all_runs else [values.astype(np.float32) for values in scores]
-            signature.append(sum(map(_bit_sum, scores)) % 2**64)
-        return tuple(signature)
+            digest.append(sum(map(_bit_sum, scores)) % 2**64)
+        return tuple(digest)
 
     @cached_property
-    def _all_runs(self) -> bool:
-        return all(side.run for side in self.sides)
-
-    @cached_property
-    def _rows_all_comparable(self) -> bool:
-        if self._all_runs:
+    def _rows_in_one_form(self) -> bool:
+        if all(side.run for side in self.sides):
             return all(same_rows(self.sides[0].scored, side.scored) for side in self.sides)
-        return self._matching is None
-
-    def between(self, first: int, second: int) -> Verdict:
-        """The verdict between two groups."""
-        a, b = sorted((self.groups[first][0], self.groups[second][0]))
-        if a == b:
-            return "identical"
-        if (a, b) not in self._verdicts and self._structures.get(a) != self._structures.get(b):
-            return "different"
-        return self._verdicts.get((a, b)) or self.pair(a, b).verdict
+        return not self._specs and len({_form(self._using(index)) for index in range(len(self.sides))}) == 1
 
     def _judge(self) -> Verdict:
         if len(self.groups) == 1:
             return "identical"
         if len(set(self._structures.values())) > 1:
             return "different"
-        # Being close is not transitive, so only a `different` ends the search early. Nor is being identical
-        # where a pair could be compared in part only, so whatever kept two groups apart counts too.
-        for first, second in combinations(range(len(self.groups)), 2):
-            if self.between(first, second) == "different":
-                return "different"
-        return "different" if "different" in self._verdicts.values() else "close"
+        # Being close is not transitive, so only a `different` ends the search early.
+        verdicts = (self.between(*groups) for groups in combinations(range(len(self.groups)), 2))
+        return "different" if "different" in verdicts else "close"
+
+    def _furthest(self, first: int, second: int) -> tuple[Verdict, Copies, Copies]:
+        """The worst verdict between members of two groups, and the members that it holds for."""
+        meetings = self._meetings(self._copies[first], self._copies[second])
+        if self._structures.get(self.groups[first][0]) != self._structures.get(self.groups[second][0]):
+            return "different", *meetings[0]
+        judged = ((self._verdict_of(ours[0], theirs[0]), ours, theirs) for ours, theirs in meetings)
+        return max(judged, key=lambda found: VERDICTS.index(found[0]))
+
+    def between(self, first: int, second: int) -> Verdict:
+        """The verdict between two groups."""
+        return "identical" if first == second else self._furthest(*sorted((first, second)))[0]
+
+    def nearest(self, first: int, second: int) -> tuple[int, int]:
+        """A member of each of two groups that show their verdict, with as few factors between as can be."""
+
+        def distance(members: tuple[int, int]) -> int:
+            return sum(values[members[0]] != values[members[1]] for values in self._factors.values())
+
+        _, ours, theirs = self._furthest(first, second)
+        return min(product(ours, theirs), key=distance)
 
     def across_groups(self) -> Iterator[Pair]:
-        """One pair for every two groups."""
-        for first, second in combinations(self.groups, 2):
-            yield self.pair(first[0], second[0])
+        """Pairs that between them show every difference between groups."""
+        for groups in combinations(self._copies, 2):
+            for ours, theirs in self._meetings(*groups):
+                yield self.pair(ours[0], theirs[0])
 
     @cached_property
     def lead(self) -> tuple[int, int]:
@@ -147,19 +180,8 @@ class Study:
         for first, second in combinations(range(len(self.groups)), 2):
             if self.between(first, second) == self.verdict:
                 return self.nearest(first, second)
-        return (0, 1) if len(self.groups) == 1 else self.nearest(0, 1)
-
-    def nearest(self, first: int, second: int) -> tuple[int, int]:
-        """A member of each of two groups, with as few factors between them as can be."""
-
-        def distance(members: tuple[int, int]) -> int:
-            return sum(values[members[0]] != values[members[1]] for values in self._factors)
-
-        return min(product(self.groups[first], self.groups[second]), key=distance)
-
-    @cached_property
-    def _factors(self) -> list[list[str | None]]:
-        return list(factor_table(self.sides).values())
+        members = [index for copies in self._copies[0] for index in copies]
+        return members[0], members[1]
 
     @cached_property
     def lead_pair(self) -> Pair:
@@ -173,32 +195,34 @@ class Study:
         """How far the held-out metrics move between seeds, where A's experiment has such runs."""
         if pair.a.run is None or not pair.metrics:
             return {}
-        folder = pair.a.run.location.rpartition("/")[0]
-        if folder not in self._siblings:
-            in_store = folder.rpartition("/")[2] == pair.a.run.record.experiment
-            self._siblings[folder] = []
-            # The spread is a courtesy: a damaged neighbour must not cost the verdict.
-            with suppress(KitError):
-                self._siblings[folder] = [run.record for run in find_runs(folder)] if in_store else []
-        records = [side.record for side in self.sides if side.record]
-        return seed_spread(pair.a.run.record, [*self._siblings[folder], *records])
+        folder = experiment_folder(pair.a.run)
+        runs = [*(self._runs_in(folder) if folder else ()), *(side.run for side in self.sides if side.run)]
+        return seed_spread(pair.a.run.record, [run.record for run in runs])
+
+    @cached_property
+    def _factors(self) -> FactorTable:
+        return factor_table([side.record for side in self.sides])
 
     @cached_property
     def separation(self) -> Separation:
-        return separate(self.sides, self.groups)
+        return separate([side.record for side in self.sides], self._factors, self.groups)
 
     @cached_property
     def causes(self) -> list[Cause]:
         return diagnose(self.lead_pair, among=self.separation if len(self.sides) > 2 else None)
 
 
-def _storage(side: Side) -> object:
+def _are_copies(pair: Pair) -> bool:
+    """Of two identical sides: whether all that they hold was compared, and is held in one form."""
+    return _form(pair.a) == _form(pair.b) and (pair.a.predictions is None or pair.evidence.stored is not None)
+
+
+def _form(side: Side) -> object:
+    """Unnamed columns can equal two named tables that differ, and text both a float32 and a float64."""
     table = side.predictions
-    return table and (
-        table.from_text,
-        table.keys is None,
-        [values.dtype for values in table.numbers.values()],
-    )
+    types = table and tuple(values.dtype for values in table.numbers.values())
+    columns = table and (table.named, *table.columns, table.label, table.key_name, table.from_text, types)
+    return side.forest and side.forest.spec.hidden, columns
 
 
 def _bit_sum(values: Array) -> int:

@@ -1,8 +1,20 @@
+from dataclasses import replace
+from itertools import permutations
+
+import msgspec
 import numpy as np
+import pandas as pd
 import pytest
+import xgboost
 
 import kit
+from kit.diff.gate import Gate
+from kit.diff.metrics import Spread
 from kit.diff.study import Study
+from kit.runs.record import PREDICTIONS_FILE, TREES_FILE
+from kit.runs.store import write_run
+from kit.tables.stored import write_stored
+from kit.trees.table import write_forest
 from tests import samples
 
 
@@ -72,3 +84,100 @@ def test_a_factor_that_never_changes_alone_is_not_cleared(tmp_path):
     assert sorted(map(len, study.groups)) == [1, 1, 2]
     assert ["seed"] in study.separation.separating
     assert "seed" not in study.separation.harmless
+
+
+def test_an_array_without_names_cannot_join_two_tables_that_disagree():
+    values = np.array([[1.5, 2.5], [3.5, 4.5]])
+    tables = [pd.DataFrame(values, columns=list(names)) for names in ("ab", "ba")]
+    for sides in permutations([values, *tables]):
+        assert kit.compare(*sides).verdict == "different"
+
+
+def test_a_label_column_with_and_without_its_name_is_identical():
+    table = pd.DataFrame({"predict": [0, 1], "p0": [0.7, 0.2], "p1": [0.3, 0.8]})
+    assert kit.compare(table, table.to_numpy(), table).verdict == "identical"
+
+
+@pytest.fixture
+def model_and_run(tmp_path):
+    model = samples.booster()
+    return model, kit.record(model, score=samples.rows()[0], store=tmp_path)
+
+
+def rewritten(run, store, name, content):
+    record = msgspec.structs.replace(run.record, id=f"{run.record.id}-x")
+    return write_run(store, record, {each: run.read(each) for each in run.record.files} | {name: content})
+
+
+def test_a_bare_model_cannot_make_two_runs_close_whose_predictions_are_not(model_and_run, tmp_path):
+    model, run = model_and_run
+    forest = run.forest()
+    leaves = np.nextafter(
+        forest.nodes.leaf, 0, where=forest.tree_of[:, None] == 0, out=forest.nodes.leaf.copy()
+    )
+    nudged = replace(forest, nodes=replace(forest.nodes, leaf=leaves))
+    other = rewritten(
+        samples.with_other_predictions(run, tmp_path), tmp_path, TREES_FILE, write_forest(nudged)
+    )
+    assert kit.compare(model, other).verdict == "close"
+    for sides in permutations([model, run, other]):
+        result = kit.compare(*sides)
+        assert (result.verdict, result.rows.differing) == ("different", 1)
+
+
+def test_limits_hold_for_every_member_of_a_group(model_and_run, tmp_path):
+    model, run = model_and_run
+    predictions = run.predictions()
+    labels = predictions.texts[predictions.label][::-1]
+    flipped = replace(predictions, texts={predictions.label: labels})
+    other = rewritten(run, tmp_path, PREDICTIONS_FILE, write_stored(flipped))
+    for sides in permutations([model, run, other]):
+        assert "labels flips" in kit.compare(*sides, data=samples.rows()[0]).objection(Gate(max_flips=0))
+
+
+def test_a_run_links_a_model_to_its_predictions_in_any_order(model_and_run):
+    model, run = model_and_run
+    predictions = np.column_stack(list(run.predictions().numbers.values()))
+    for sides in permutations([model, run, predictions]):
+        assert kit.compare(*sides).verdict == "identical"
+
+
+def test_runs_whose_rows_cannot_be_compared_pass_only_as_partial(model_and_run, tmp_path):
+    model, run = model_and_run
+    other_rows = kit.record(model, score=samples.rows()[0][:50], store=tmp_path)
+    for sides in permutations([model, run, other_rows]):
+        result = kit.compare(*sides)
+        assert "could not be compared" in result.objection(Gate())
+        assert result.objection(Gate(accept=["partial"])) is None
+
+
+def test_a_side_that_records_nothing_clears_no_factor(tmp_path):
+    x, y = samples.rows()
+    loaded = [
+        xgboost.Booster(model_file=samples.booster(x[:rows], y[:rows]).save_raw()) for rows in (300, 400)
+    ]
+    runs = [
+        kit.record(model, score=x, train=(x[:rows], y[:rows]), store=tmp_path)
+        for model, rows in zip(loaded, (300, 400), strict=True)
+    ]
+    separation = kit.compare(*runs, loaded[0]).study.separation
+    assert (separation.separating, separation.harmless) == ([["training rows"]], [])
+    assert separation.traits == ["training rows #1", "training rows #2"]
+
+
+def test_the_spread_between_seeds_comes_from_the_store_and_from_no_other_release(tmp_path):
+    like = samples.recorded(tmp_path / "source", subsample=0.5)
+
+    def stored(seed, loss, **environment):
+        record = msgspec.structs.replace(
+            like.record,
+            id=f"run-{seed}",
+            training=msgspec.structs.replace(like.record.training, seed=seed),
+            metrics={"score.loss": loss},
+            environment=like.record.environment | environment,
+        )
+        return write_run(tmp_path, record, {name: like.read(name) for name in like.record.files})
+
+    a, _, b = stored(1, 0.1), stored(2, 0.2), stored(3, 0.9, **{"packages.xgboost": "1.0"})
+    study = kit.compare(a, b).study
+    assert study.seed_spread(study.lead_pair) == {"score.loss": Spread(2, 0.1, 0.2)}

@@ -2,7 +2,7 @@
 
 `factors` lists what differs between the records, and `signature` reads the first divergence of the trees.
 `scores` says how well a factor fits that signature, and `ranking` turns the best into causes.
-`groups` adds what three or more runs show.
+`advice` words their facts and fixes, and `groups` adds what three or more runs show.
 """
 
 from __future__ import annotations

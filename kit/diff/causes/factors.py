@@ -6,10 +6,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from kit.diff.causes import CauseName
-from kit.diff.records import NOT_SET, facts_of
+from kit.diff.records import NOT_SET, settings_of
 from kit.diff.side import Side
-from kit.runs.record import Fingerprint, Record
+from kit.runs.record import Record
 from kit.text import shortened
+
+# By cause and name. None is unknown.
+FactorValues = dict[tuple[CauseName, str], Any]
 
 # By the start of an environment key. The machine's own make counts with the build: neither is a setting.
 _ENVIRONMENT: dict[str, CauseName] = {
@@ -37,11 +40,16 @@ class Factor:
     b: Any
 
     def __str__(self) -> str:
-        if self.cause in ("data", "row-order", "column-order", "scoring") or self.name == "code":
-            return f"the {self.name} differs" if not self.name.endswith("s") else f"the {self.name} differ"
+        if is_digest(self.cause, self.name) or self.cause == "scoring":
+            return f"the {self.name} {'differ' if self.name.endswith('s') else 'differs'}"
         if self.cause == "cluster" and isinstance(self.a, list):
             return f"{self.name} differs"
         return f"{self.name} is {shown(self.a)} in A and {shown(self.b)} in B"
+
+
+def is_digest(cause: CauseName, name: str) -> bool:
+    """Whether a factor's values mean nothing to a reader."""
+    return cause in ("data", "row-order", "column-order") or name == "code"
 
 
 def shown(value: Any) -> str:
@@ -49,35 +57,24 @@ def shown(value: Any) -> str:
     return "(a path)" if "/" in text or "\\" in text else shortened(text, 40)
 
 
-def traits(side: Side) -> dict[tuple[CauseName, str], Any]:
-    """Each factor's value for one side; None where it is unknown."""
-    if side.record:
-        return _of_record(side.record)
-    if side.forest is None:
-        return {}
-    spec = side.forest.spec
-    names = [feature.name for feature in spec.features]
-    return {
-        ("parameters", "engine"): spec.engine,
-        ("version", spec.engine): spec.about.get("version"),
-        ("data", "training columns"): None if None in names else sorted(map(str, names)),
-        ("column-order", "column order"): None if None in names else names,
-    }
-
-
-def _of_record(record: Record) -> dict[tuple[CauseName, str], Any]:
-    training, facts = record.training, facts_of(record)
-    found: dict[tuple[CauseName, str], Any] = {("parameters", "engine"): record.engine}
+def recorded_factors(record: Record) -> FactorValues:
+    training = record.training
+    found: FactorValues = {("parameters", "engine"): record.engine}
     if record.source:
-        found |= _of_training_data(record.source.fingerprint)
-        found["data", "sparseness of the training rows"] = record.source.form == "sparse"
+        rows = record.source.fingerprint
         split = [record.parameters.get("valid"), record.parameters.get("split_seed", 0)]
-        found["data", "validation split"] = split if "unsplit" in record.data else NOT_SET
+        found |= {
+            ("data", "training rows"): rows.row_set,
+            ("row-order", "row order"): sorted(column.ordered for column in rows.columns.values()),
+            ("column-order", "column order"): [column.values for column in rows.columns.values()],
+            ("data", "sparseness of the training rows"): record.source.form == "sparse",
+            ("data", "validation split"): split if "unsplit" in record.data else NOT_SET,
+        }
     if "valid" in record.data and "unsplit" not in record.data:
         found["data", "validation rows"] = record.data["valid"].fingerprint.row_set
     if score := record.data.get("score"):
         found["scoring", "form of the scored rows"] = score.form
-    for name, value in (facts["resolved"] or {}).items():
+    for name, value in settings_of(record.resolved or {}).items():
         found["seed" if name.endswith("_seed") else "parameters", name] = value
     found["seed", "seed"] = training.seed
     found["device", "device"] = training.device
@@ -93,18 +90,22 @@ def _of_record(record: Record) -> dict[tuple[CauseName, str], Any]:
     return found
 
 
-def _of_training_data(rows: Fingerprint) -> dict[tuple[CauseName, str], Any]:
-    ordered = [column.ordered for column in rows.columns.values()]
+def _model_factors(side: Side) -> FactorValues:
+    if side.forest is None:
+        return {}
+    spec = side.forest.spec
+    names = [feature.name for feature in spec.features]
     return {
-        ("data", "training rows"): rows.row_set,
-        ("row-order", "row order"): sorted(ordered),
-        ("column-order", "column order"): [column.values for column in rows.columns.values()],
+        ("parameters", "engine"): spec.engine,
+        ("version", spec.engine): spec.about.get("version"),
+        ("data", "training columns"): None if None in names else sorted(map(str, names)),
+        ("column-order", "column order"): None if None in names else names,
     }
 
 
 def differing_factors(a: Side, b: Side) -> list[Factor]:
     """The factors known to differ."""
-    of_a, of_b = traits(a), traits(b)
+    of_a, of_b = (recorded_factors(side.record) if side.record else _model_factors(side) for side in (a, b))
     versions_differ = any(key[0] == "version" and of_a.get(key) != of_b.get(key) for key in of_a | of_b)
     both_resolved = all(side.record and side.record.resolved for side in (a, b))
     factors = []

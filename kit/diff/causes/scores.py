@@ -10,14 +10,14 @@ import numpy as np
 from kit.diff.causes import CauseName
 from kit.diff.causes.factors import Factor
 from kit.diff.causes.signature import Mechanism as M
-from kit.diff.causes.signature import Signature
-from kit.runs.record import Training
+from kit.diff.causes.signature import read_signature
 from kit.trees.forest import LEAF, Forest
 
 if TYPE_CHECKING:
     from kit.diff.pair import Pair
 
 CERTAIN = 1.0
+FITS = 0.3  # below this, a cause is never likely, even with no rival
 _FAINT = 0.02
 
 # The marks that each cause leaves, where nothing more is known of it.
@@ -38,9 +38,18 @@ _MARKS: dict[CauseName, dict[M, float]] = {
     "nondeterministic": {M.DRIFT: 0.2, M.TIE: 0.15},
 }
 
-# The words that tree libraries use for the settings of each mechanism. The first match counts.
+# Sampling picks by position, so where this field of `Training` is true, the cause must change the model.
+_SAMPLING = {
+    "seed": "uses_seed",
+    "row-order": "samples_rows",
+    "column-order": "samples_columns",
+    "threads": "samples_per_thread",
+}
+
+_ANY = tuple(mechanism for mechanism in M if mechanism != M.SCORING)
+# The words that tree libraries use for settings, and the marks that those leave, the usual one first.
 _SETTINGS: list[tuple[str, tuple[M, ...]]] = [
-    (r"^engine$|objective|distribution|booster$|boosting$", tuple(set(M) - {M.SCORING})),
+    (r"^engine$|objective|distribution|booster$|boosting$", _ANY),
     (r"^rounds$|stopping|metric|^score_|ntrees|num_iterations", (M.PREFIX,)),
     (r"verbos|cache|pool|_col_wise|_row_wise|deterministic|validate|debug", (M.DRIFT,)),
     (r"col_?sample|feature_fraction|mtries|interaction", (M.CANDIDATES, M.TIE)),
@@ -54,77 +63,90 @@ _SETTINGS: list[tuple[str, tuple[M, ...]]] = [
     (r"depth|leaves|grow_policy|gamma|gain|improvement", (M.GROWTH,)),
     (r"^min_", (M.GROWTH, M.BINS, M.CANDIDATES)),
 ]
-
-
+# The settings that count only under one method.
 _METHODS = {"goss": r"(top|other)_rate", "dart": r"drop_rate|max_drop|uniform_drop"}
 
 
-def mark(cause: CauseName, signature: Signature) -> float:
-    return _MARKS.get(cause, {}).get(signature.mechanism, _FAINT)
+class Scorer:
+    def __init__(self, pair: Pair) -> None:
+        self.pair, self.signature = pair, read_signature(pair.trees)
+        self.records = [side.record for side in (pair.a, pair.b) if side.record]
 
+    def mark(self, cause: CauseName) -> float:
+        return _MARKS.get(cause, {}).get(self.signature.mechanism, _FAINT)
 
-def suspicion(factor: Factor, signature: Signature, pair: Pair) -> float:
-    trainings = [side.record.training for side in (pair.a, pair.b) if side.record]
-    mechanism = signature.mechanism
-    if mechanism == M.SCORING and factor.cause in ("data", "row-order", "seed", "cluster"):
-        return 0
-    if factor.cause == "parameters":
-        return _of_setting(factor, signature, pair)
-    if factor.cause == "version":
-        return _of_version(factor, signature, pair, trainings)
-    if factor.name == "validation rows":
-        return 0.8 if mechanism in (M.PREFIX, M.FRAME) else 0
-    if factor.cause == "seed" and trainings and all(each.uses_seed is False for each in trainings):
-        return 0
-    # Sampling picks by position, so under it these change the model whatever else differs.
-    needs = {"seed": "uses_seed", "row-order": "samples_rows", "column-order": "samples_columns"}
-    needs["threads"] = "samples_per_thread"
-    sampled = (
-        factor.cause in needs and trainings and all(getattr(each, needs[factor.cause]) for each in trainings)
-    )
-    if factor.cause == "seed" and factor.name != "seed":  # it may seed a step that is not in use
-        return mark("seed", signature)
-    if factor.name.startswith("category coding") and mechanism == M.FRAME:
-        return CERTAIN
-    if (sampled or factor.cause == "data") and mechanism not in (M.PREFIX, M.SCORING, M.FRAME):
-        return CERTAIN if _must_matter(factor, pair) else 0.8
-    if factor.cause == "column-order" and mechanism == M.FRAME and pair.trees:
-        return CERTAIN if "input order" in pair.trees.model else 0
-    return mark(factor.cause, signature) * (0.5 if factor.name.startswith(("cpu.", "os.", "gpu.")) else 1)
+    def score(self, factor: Factor) -> float:
+        mechanism, trees = self.signature.mechanism, self.pair.trees
+        if mechanism == M.SCORING and factor.cause in ("data", "row-order", "seed", "cluster"):
+            return 0
+        if factor.cause == "parameters":
+            return self._of_setting(factor)
+        if factor.cause == "version":
+            return self._of_version(factor)
+        if factor.name == "validation rows":
+            return 0.8 if mechanism in (M.PREFIX, M.FRAME) else 0
+        if factor.cause == "seed" and self._all_say("uses_seed", False):
+            return 0
+        if factor.cause == "seed" and factor.name != "seed":  # it may seed a step that is not in use
+            return self.mark("seed")
+        if factor.name.startswith("category coding") and mechanism == M.FRAME:
+            return CERTAIN
+        if factor.cause == "column-order" and mechanism == M.FRAME and trees:
+            return CERTAIN if "input order" in trees.model else 0
+        if mechanism not in (M.PREFIX, M.SCORING, M.FRAME):
+            if factor.cause == "data":
+                return CERTAIN if self._data_must_matter(factor) else 0.8
+            if factor.cause in _SAMPLING and self._all_say(_SAMPLING[factor.cause], True):
+                return CERTAIN
+        return self.mark(factor.cause) * (0.5 if factor.name.startswith(("cpu.", "os.", "gpu.")) else 1)
 
+    def _all_say(self, field: str, value: bool) -> bool:
+        return {getattr(record.training, field) for record in self.records} == {value}
 
-def _must_matter(factor: Factor, pair: Pair) -> bool:
-    """A feature's value may change within its bin, but every target and weight counts."""
-    sources = [side.record.source for side in (pair.a, pair.b) if side.record and side.record.source]
-    if factor.name != "training rows" or len(sources) < 2 or not pair.a.scored:
-        return factor.cause != "data" or factor.name == "validation split"
-    features = len(pair.a.scored.columns)
-    outcomes_a, outcomes_b = (
-        [column.values for column in source.fingerprint.columns.values()][features:] for source in sources
-    )
-    return outcomes_a != outcomes_b
+    def _data_must_matter(self, factor: Factor) -> bool:
+        """A feature's value may change within its bin, but every target and weight counts."""
+        scored = self.pair.a.scored
+        if factor.name != "training rows" or not scored:
+            return factor.name == "validation split"
+        outcomes_a, outcomes_b = (
+            [column.values for column in record.source.fingerprint.columns.values()][len(scored.columns) :]
+            for record in self.records
+            if record.source
+        )
+        return outcomes_a != outcomes_b
 
+    def _of_setting(self, factor: Factor) -> float:
+        mechanism, trees = self.signature.mechanism, self.pair.trees
+        if (trees and _has_no_hold(factor, [trees.a, trees.b])) or self._is_switched_off(factor):
+            return 0
+        governed = next((found for words, found in _SETTINGS if re.search(words, factor.name)), None)
+        if governed is None:
+            return self.mark("parameters") * 0.8
+        if mechanism in governed:
+            return 0.9 if mechanism == governed[0] or governed is _ANY else 0.65
+        if governed[0] in (M.PREFIX, M.DRIFT) or mechanism == M.SCORING:
+            return _FAINT if mechanism in (M.FRAME, M.UNCLEAR) else 0
+        # It may well change later trees, but something else came first.
+        return 0.4 if mechanism == M.UNCLEAR else 0.15
 
-def _of_setting(factor: Factor, signature: Signature, pair: Pair) -> float:
-    forests = [pair.trees.a, pair.trees.b] if pair.trees else []
-    if (forests and _has_no_hold(factor, forests)) or _is_switched_off(factor, pair):
-        return 0
-    mechanisms = next((found for words, found in _SETTINGS if re.search(words, factor.name)), None)
-    if mechanisms is None:
-        return mark("parameters", signature) * 0.8
-    if signature.mechanism in mechanisms:
-        return 0.9 if signature.mechanism == mechanisms[0] or len(mechanisms) > 6 else 0.65
-    if mechanisms[0] in (M.PREFIX, M.DRIFT) or signature.mechanism == M.SCORING:
-        return _FAINT if signature.mechanism in (M.FRAME, M.UNCLEAR) else 0
-    # It may well change later trees, but something else came first.
-    return 0.4 if signature.mechanism == M.UNCLEAR else 0.15
+    def _is_switched_off(self, factor: Factor) -> bool:
+        """A setting of a method that neither run uses."""
+        in_use = [value for record in self.records for value in (record.resolved or {}).values()]
+        return any(
+            re.fullmatch(words, factor.name) and name not in in_use for name, words in _METHODS.items()
+        )
 
-
-def _is_switched_off(factor: Factor, pair: Pair) -> bool:
-    """A setting of a method that neither run uses."""
-    method = next((name for name, words in _METHODS.items() if re.fullmatch(words, factor.name)), None)
-    settings = [side.record.resolved for side in (pair.a, pair.b) if side.record and side.record.resolved]
-    return method is not None and not any(method in each.values() for each in settings)
+    def _of_version(self, factor: Factor) -> float:
+        usual = self.mark("version")
+        if factor.name == "code":
+            return usual * 0.8
+        if self.records and all(record.engine != factor.name for record in self.records):
+            return _FAINT  # the fingerprints vouch for the data that other packages prepared
+        mechanism = M.BINS if self.signature.mechanism == M.TIE else self.signature.mechanism
+        revisions = [record.training.revisions.get(mechanism) for record in self.records]
+        if len(revisions) < 2 or None in revisions:
+            return usual
+        return 0.85 if revisions[0] != revisions[1] else usual * 0.5
 
 
 def _has_no_hold(factor: Factor, forests: list[Forest]) -> bool:
@@ -146,17 +168,3 @@ def _depth(forest: Forest) -> int:
     while len(left := forest.left[level[forest.nodes.feature[level] != LEAF]]):
         level, depth = np.concatenate([left, left + 1]), depth + 1
     return depth
-
-
-def _of_version(factor: Factor, signature: Signature, pair: Pair, trainings: list[Training]) -> float:
-    usual = mark("version", signature)
-    if factor.name == "code":
-        return usual * 0.8
-    engines = {side.record.engine for side in (pair.a, pair.b) if side.record}
-    if engines and factor.name not in engines:
-        return _FAINT  # the fingerprints vouch for the data that other packages prepared
-    mechanism = M.BINS if signature.mechanism == M.TIE else signature.mechanism
-    revisions = [training.revisions.get(mechanism) for training in trainings]
-    if len(revisions) < 2 or None in revisions:
-        return usual
-    return 0.85 if revisions[0] != revisions[1] else usual * 0.5

@@ -41,7 +41,6 @@ class Mechanism(StrEnum):
 class Signature:
     mechanism: Mechanism
     observation: str  # free of thresholds, category names and predictions, so that any view may show it
-    round: int = 0
 
 
 def read_signature(trees: TreeDiff | None) -> Signature:
@@ -64,8 +63,7 @@ def read_signature(trees: TreeDiff | None) -> Signature:
             Mechanism.FRAME, f"The trees are equal, but the models differ in {listed(trees.model)}."
         )
     assert trees.first is not None
-    mechanism, observation = _read_first(trees, trees.first)
-    return Signature(mechanism, observation, trees.first.round)
+    return Signature(*_read_first(trees, trees.first))
 
 
 def _read_first(trees: TreeDiff, first: Difference) -> tuple[Mechanism, str]:

@@ -8,7 +8,8 @@ from dataclasses import replace
 
 from kit import locations
 from kit.diff.causes import Cause
-from kit.diff.causes.ranking import FIXES, ranked_factors
+from kit.diff.causes.advice import FIXES
+from kit.diff.causes.ranking import ranked_factors
 from kit.diff.pair import Pair
 from kit.errors import KitError
 from kit.execute.explain.inquiry import NOTHING, Explanation, Inquiry

@@ -8,8 +8,9 @@ from dataclasses import dataclass, field
 
 from kit import locations
 from kit.diff.causes import Cause, CauseName, Confidence
+from kit.diff.causes.advice import FIXES
 from kit.diff.causes.factors import Factor, differing_factors
-from kit.diff.causes.ranking import FIXES, ranked_factors
+from kit.diff.causes.ranking import ranked_factors
 from kit.diff.pair import Pair
 from kit.diff.side import Side
 from kit.execute.explain.elsewhere import RemoteFinding, control_file, read_controls

@@ -9,8 +9,7 @@ from typing import Any
 
 from kit import locations
 from kit.diff.causes import CauseName
-from kit.diff.causes.factors import shown, traits
-from kit.diff.side import Side
+from kit.diff.causes.factors import recorded_factors, shown
 from kit.engines.parameters import CLUSTER_KEYS, to_parameters
 from kit.engines.table import load_engine
 from kit.execute.packages.pins import installed_pin, pins_of
@@ -79,7 +78,7 @@ def machine_of(run: Run) -> dict[tuple[CauseName, str], Any]:
     pinned = {engine, *pins_of(run.record.parameters.get("packages"))}
     found = {
         (cause, name): value
-        for (cause, name), value in traits(Side.of_run(run)).items()
+        for (cause, name), value in recorded_factors(run.record).items()
         if (name in environment and not name.startswith(("build.", "gpu.")))
         or (f"packages.{name}" in environment and name not in pinned)
     }
