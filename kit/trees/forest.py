@@ -96,6 +96,18 @@ class Forest:
         parent[self.left[splits]] = parent[self.left[splits] + 1] = splits
         return parent
 
+    @cached_property
+    def depth(self) -> Array:
+        """Of each tree, in splits."""
+        depth = np.zeros(len(self.trees), np.int64)
+        trees = np.arange(len(depth))
+        node = self.root + self.trees.size - 1  # breadth first, the last node is among the deepest
+        while len(trees):
+            node = self.parent[node]
+            trees, node = trees[node >= 0], node[node >= 0]
+            depth[trees] += 1
+        return depth
+
     def path(self, node: int) -> str:
         """L and R from the root."""
         steps = []

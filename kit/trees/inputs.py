@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from kit.arrow import to_numpy
+from kit.arrow import aligned_empty, to_numpy
 from kit.errors import KitError
 from kit.numeric import Array
 from kit.tables.frames import zero_filled
@@ -100,7 +100,7 @@ class Encoder:
     def matrix(self, rows: Rows) -> Array:
         """Features x rows."""
         count = len(range(self.rows)[rows]) if isinstance(rows, slice) else len(rows)
-        matrix = np.empty((len(self._sources), count), self.spec.arithmetic.inputs)
+        matrix = aligned_empty((len(self._sources), count), self.spec.arithmetic.inputs)
         for index, source in enumerate(self._sources):
             values = source.values[rows]
             with np.errstate(over="ignore"):

@@ -1,103 +1,52 @@
-"""The hot loops. `compiled.py` hands this source to Numba, and small jobs run it as it stands.
+"""Which way a split sends a value, and the NumPy loops for small jobs. `loops.py` has those for large ones.
 
-The two steps and `add_leaves` are written so that they mean the same for single numbers and for NumPy
-arrays. They share this file because Numba notices a change only in the file of the function that it caches.
+The tests mean the same for single numbers and for arrays, so both kinds of loop use them.
 """
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from kit.numeric import Array
 
-TILE = 128  # rows that walk a tree side by side, so that their loads overlap
-FULL_LEVELS = 8  # below these, the rows that have arrived are set aside
+TILE = 2048  # rows that are swept side by side, few enough to stay in the processor's nearest cache
 
 
-class Plan(NamedTuple):
-    """A forest laid out for walking without branches. A leaf leads to itself."""
-
-    # Per tree. Indices are unsigned, which spares Numba its check for negative ones.
-    root: Array
-    depth: Array
-    plain: Array  # every split is a threshold, and only NaN is missing
-    # Per node.
-    column: Array
-    left: Array
-    threshold: Array  # right if x >= threshold, for every engine; NaN where there is none
-    missing_right: Array
-    # Per node, and empty if all trees are plain.
-    zero_is_missing: Array
-    unseen_right: Array
-    below: Array  # a code below all of the node's set, and one above
-    above: Array
-    bit_of_zero: Array  # where code 0 would lie in `bits`
-    bits: Array
+def choose(condition: Any, if_true: Any, if_false: Any) -> Any:
+    return np.where(condition, if_true, if_false)
 
 
-def plain_step(plan: Plan, node: Any, x: Any) -> Any:
-    return plan.left[node] + ((x >= plan.threshold[node]) | ((x != x) & plan.missing_right[node]))
+def right_of_threshold(x: Any, threshold: Any, zero_is_missing: Any, missing_right: Any) -> Any:
+    missing = (x != x) | ((x == 0) & zero_is_missing)
+    return (missing & missing_right) | (~missing & (x >= threshold))
 
 
-def step(plan: Plan, node: Any, x: Any) -> Any:
-    """The node to which `node` sends the value `x`."""
-    bit = plan.bit_of_zero[node] + np.int64(np.fmin(np.fmax(x, plan.below[node]), plan.above[node]))
-    in_set = (plan.bits[bit >> 3] >> (bit & 7)) & 1 != 0
-    right = (x >= plan.threshold[node]) | (in_set != plan.unseen_right[node])
-    missing = (x != x) | ((x == 0) & plan.zero_is_missing[node])
-    return plan.left[node] + ((~missing & right) | (missing & plan.missing_right[node]))
+def right_of_set(x: Any, below: Any, above: Any, bit_of_zero: Any, missing_right: Any, bits: Array) -> Any:
+    code = choose(x > below, x, below)
+    bit = np.uint64(bit_of_zero + np.int64(choose(code < above, code, above)))
+    return choose(x != x, missing_right, (bits[bit >> np.uint8(3)] >> (bit & np.uint8(7))) & np.uint8(1) != 0)
+
+
+def find_leaves(nodes: Array, bits: Array, matrix: Array, roots: Array, depths: Array, leaves: Array) -> None:
+    """Fill `leaves` (trees x rows) with each row's leaf, counted from its tree's root."""
+    leaves[:] = 0
+    rows = np.arange(matrix.shape[1])
+    for level in range(depths.max(initial=0)):
+        deeper = depths > level
+        at = leaves[deeper]
+        node = nodes.take(roots[deeper, None] + at)
+        x, missing_right = matrix[node["column"], rows], node["missing_right"]
+        right = right_of_threshold(x, node["threshold"], node["zero_is_missing"], missing_right)
+        if node["categorical"].any():
+            by_set = right_of_set(x, node["below"], node["above"], node["bit_of_zero"], missing_right, bits)
+            right = choose(node["categorical"], by_set, right)
+        leaves[deeper] = at + (node["left"] != 0) * (node["left"] + right - at)
 
 
 def add_leaves(sums: Array, values: Array, roots: Array, outputs: Array, leaves: Array) -> None:
-    """Add tree after tree, in the precision of `sums` (outputs x rows)."""
-    for tree in range(len(leaves)):
-        for k in range(len(values)):
-            total = sums[outputs[tree] + k]
-            total += values[k, roots[tree] :][leaves[tree]]
-
-
-def find_leaves_in_numpy(plan: Plan, matrix: Array, trees: Array, leaves: Array) -> None:
-    """Fill `leaves` (trees x rows) with each row's leaf, counted from its tree's root."""
-    advance = plain_step if plan.plain[trees].all() else step
-    rows = np.arange(matrix.shape[1])
-    roots, depths = plan.root[trees, None], plan.depth[trees]
-    leaves[:] = roots
-    for level in range(depths.max(initial=0)):
-        deeper = depths > level
-        node = leaves[deeper].astype(np.intp)
-        leaves[deeper] = advance(plan, node, matrix[plan.column[node], rows])
-    leaves -= roots
-
-
-def find_leaves(plan: Plan, matrix: Array, trees: Array, leaves: Array) -> None:
-    """The same, in the order that suits a processor's caches. Only of use compiled."""
-    at = np.empty(TILE, np.uint32)
-    moving = np.empty(TILE, np.uint32)
-    for start in range(0, matrix.shape[1], TILE):
-        tile = matrix[:, start : start + TILE]
-        rows = tile.shape[1]
-        for position, tree in enumerate(trees):
-            root, depth, plain = plan.root[tree], plan.depth[tree], plan.plain[tree]
-            for row in range(rows):
-                at[row] = root
-                moving[row] = row
-            full = min(depth, FULL_LEVELS) if plain else 0
-            for _ in range(full):
-                for row in range(rows):
-                    at[row] = plain_step(plan, at[row], tile[plan.column[at[row]], row])
-            count = rows
-            for _ in range(full, depth):
-                kept = np.uint32(0)
-                for index in range(count):
-                    which = moving[index]
-                    node = at[which]
-                    x = tile[plan.column[node], which]
-                    at[which] = plain_step(plan, node, x) if plain else step(plan, node, x)
-                    moving[kept] = which
-                    kept = np.uint32(kept + (at[which] != node))
-                count = int(kept)
-            found = leaves[position, start : start + rows]
-            for row in range(rows):
-                found[row] = at[row] - root
+    """Add tree after tree to `sums` (outputs x rows), in its precision. `values` is width x nodes."""
+    with np.errstate(all="ignore"):
+        for root, output, found in zip(roots.tolist(), outputs.tolist(), leaves, strict=True):
+            sums[output : output + len(values)] += values[:, root:][:, found]

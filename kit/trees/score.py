@@ -13,13 +13,13 @@ from kit.trees.response import respond
 from kit.trees.walk import Walker, batches, in_blocks
 
 
-def predict(forest: Forest, table: pa.Table) -> Predictions:
-    return respond(forest.spec, margins(forest, table))
+def predict(forest: Forest, table: pa.Table, *, compiled: bool = True) -> Predictions:
+    return respond(forest.spec, margins(forest, table, compiled=compiled))
 
 
-def margins(forest: Forest, table: pa.Table) -> Array:
+def margins(forest: Forest, table: pa.Table, *, compiled: bool = True) -> Array:
     """Rows x outputs, summed in the engine's order and precision, with intercept and offset."""
-    encoder, walker = Encoder(forest.spec, table), Walker(forest)
+    encoder, walker = Encoder(forest.spec, table), Walker(forest, compiled=compiled)
 
     def score(rows: slice) -> Array:
         matrix = encoder.matrix(rows)

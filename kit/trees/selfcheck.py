@@ -15,10 +15,10 @@ from kit.numeric import Array, absolute_gap, magnitude
 from kit.tables.predictions import Predictions
 from kit.trees.forest import Forest
 from kit.trees.score import predict
-from kit.trees.walk import NUMPY_STEPS, depths
 
 MOST_ROWS = 300
 FEWEST_ROWS = 16
+MOST_STEPS = 6_000_000  # from one node to the next, over all rows and trees
 ULPS = 8  # libraries round exp differently, and softmax adds several of them up
 
 
@@ -30,10 +30,13 @@ class Checked:
 
 
 def check_scorer(forest: Forest, table: pa.Table, predictions: Predictions) -> Checked:
-    """Score rows spread evenly over the table: as many as take a moment without loading Numba."""
+    """Score rows spread evenly over the table: as many as NumPy takes a moment for.
+
+    Numba is kept out, as it may not work beside the packages that a run pins.
+    """
     if predictions.rows != table.num_rows:
         raise KitError(f"There are {predictions.rows:,} predictions for {table.num_rows:,} rows of data.")
-    affordable = NUMPY_STEPS // max(1, int(depths(forest).sum()))
+    affordable = MOST_STEPS // max(1, int(forest.depth.sum()))
     count = min(table.num_rows, MOST_ROWS, max(FEWEST_ROWS, affordable))
     rows = np.linspace(0, table.num_rows - 1, count).round().astype(np.int64)
     sample = table.take(from_numpy(rows))
@@ -57,7 +60,7 @@ def _other_roundings(forest: Forest) -> Iterator[Forest]:
 
 
 def _compare(forest: Forest, sample: pa.Table, predictions: Predictions, rows: Array) -> Checked:
-    own, count = predict(forest, sample), len(rows)
+    own, count = predict(forest, sample, compiled=False), len(rows)
     by_name = own.numbers.keys() <= predictions.numbers.keys()
     names = list(own.numbers if by_name else predictions.numbers)  # a model may not hold its labels
     if len(names) != len(own.numbers) or (forest.spec.classes and not by_name):

@@ -2,45 +2,52 @@
 
 from __future__ import annotations
 
+import math
 import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from types import ModuleType
+from itertools import pairwise
 from typing import TypeVar
 
 import numpy as np
 
-from kit.errors import KitError
+from kit.arrow import aligned_empty
 from kit.numeric import Array
 from kit.trees import kernels
-from kit.trees.forest import LEAF, Forest, Missing
+from kit.trees.forest import Forest
+from kit.trees.plan import plan_of
 
 S = TypeVar("S")
 T = TypeVar("T")
 
-NUMPY_STEPS = 6_000_000  # up to here, NumPy is done well before Numba has loaded
+NUMPY_STEPS = 1_500_000  # up to here, NumPy is done before the machine code has loaded
 BLOCK_ROWS = 16_000
+_FEWEST_ROWS = 1000  # that are worth a thread
 BLOCK_CELLS = 1 << 20  # of trees x rows that are held at once
-MAX_CATEGORY_BITS = 1 << 33
 
 
 class Walker:
-    def __init__(self, forest: Forest) -> None:
+    def __init__(self, forest: Forest, *, compiled: bool = True) -> None:
         self.forest = forest
-        self.plan = _plan(forest)
+        self.plan = plan_of(forest)
         self.used = forest.trees.round < forest.spec.rounds_used
         precision = forest.spec.arithmetic.sums
         weights = forest.trees.weight.astype(precision)[forest.tree_of]
         with np.errstate(all="ignore"):
             self.values = np.ascontiguousarray(forest.nodes.leaf.T.astype(precision) * weights)
-        self._steps = 0
+        self._steps, self._numpy_steps = 0, NUMPY_STEPS if compiled else math.inf
 
     def leaves(self, matrix: Array, trees: Array) -> Array:
         """Trees x rows: the leaf that each row reaches, counted from its tree's root."""
-        leaves = np.empty((len(trees), matrix.shape[1]), np.uint32)
-        self._steps += int(self.plan.depth[trees].sum()) * matrix.shape[1]
-        find = _compiled().find_leaves if self._steps > NUMPY_STEPS else kernels.find_leaves_in_numpy
-        find(self.plan, matrix, trees, leaves)
+        plan, rows, roots = self.plan, matrix.shape[1], self.forest.root[trees]
+        leaves, depths = aligned_empty((len(trees), rows), np.uint32), self.forest.depth[trees]
+        self._steps += int(depths.sum()) * rows
+        if self._steps > self._numpy_steps:
+            room = np.empty(2 * rows + 3 * (depths.max(initial=0) + 1), np.uint32)
+            arrays = plan.nodes, plan.bits, matrix, roots, plan.sweepable[trees], leaves, room
+            _compiled("find_leaves", *arrays, *leaves.shape)
+        else:
+            kernels.find_leaves(plan.nodes, plan.bits, matrix, roots, depths, leaves)
         return leaves
 
     def start(self, rows: int) -> Array:
@@ -52,9 +59,11 @@ class Walker:
         return sums
 
     def add(self, sums: Array, trees: Array, leaves: Array) -> None:
-        add = (_compiled() if self._steps > NUMPY_STEPS else kernels).add_leaves
-        with np.errstate(all="ignore"):
-            add(sums, self.values, self.plan.root[trees], self.forest.trees.output[trees], leaves)
+        arrays = sums, self.values, self.forest.root[trees], self.forest.trees.output[trees], leaves
+        if self._steps > self._numpy_steps:
+            _compiled("add_leaves", *arrays, *self.values.shape, *leaves.shape)
+        else:
+            kernels.add_leaves(*arrays)
 
     def finish(self, sums: Array, offset: Array | None, *, rounds: int | None = None) -> Array:
         """Rows x outputs: the margins, from the sums of the first `rounds` rounds (by default, all)."""
@@ -83,8 +92,9 @@ class Walker:
 
 def in_blocks(rows: int, work: Callable[[slice], T]) -> list[T]:
     """Run `work` on consecutive ranges of rows, on all cores. Zero rows make one empty range."""
-    count = max(1, min(-(-rows // (BLOCK_ROWS * _cores())) * _cores(), rows // (8 * kernels.TILE)))
-    return on_all_cores(work, [slice(rows * i // count, rows * (i + 1) // count) for i in range(count)])
+    count = max(1, min(-(-rows // (BLOCK_ROWS * _cores())) * _cores(), rows // _FEWEST_ROWS))
+    starts = [rows * block // count // 16 * 16 for block in range(count)]  # so that lines of 16 values align
+    return on_all_cores(work, [slice(*ends) for ends in pairwise([*starts, rows])])
 
 
 def on_all_cores(work: Callable[[S], T], items: list[S]) -> list[T]:
@@ -104,64 +114,7 @@ def batches(trees: Array, rows: int) -> list[Array]:
     return [trees[start : start + size] for start in range(0, len(trees), size)]
 
 
-def _compiled() -> ModuleType:
-    from kit.trees import compiled
+def _compiled(loop: str, *arguments: Array | int) -> None:
+    from kit.trees.compiled import call
 
-    return compiled
-
-
-def _plan(forest: Forest) -> kernels.Plan:
-    nodes = forest.nodes
-    split = nodes.feature != LEAF
-    threshold = np.where(split & ~nodes.categorical, nodes.threshold, np.nan)
-    if forest.spec.arithmetic.ties_go_left:
-        with np.errstate(over="ignore"):
-            threshold = np.where(threshold == np.inf, np.nan, np.nextafter(threshold, np.inf))
-    zero_is_missing = nodes.missing_type == Missing.NAN_AND_ZERO
-    plain = np.ones(len(forest.trees), bool)
-    plain[forest.tree_of[nodes.categorical | zero_is_missing]] = False
-    extra = slice(0 if plain.all() else None)
-    return kernels.Plan(
-        forest.root.astype(np.uint32),
-        depths(forest),
-        plain,
-        np.maximum(nodes.feature, 0).astype(np.uint32),
-        np.where(split, forest.left, np.arange(len(nodes), dtype=np.int32)).astype(np.uint32),
-        threshold,
-        split & ~nodes.missing_left,
-        zero_is_missing[extra],
-        nodes.categorical[extra] & ~nodes.unseen_left[extra],
-        *_bitsets(nodes.category_count[extra], nodes.categories),
-    )
-
-
-def depths(forest: Forest) -> Array:
-    depth = np.zeros(len(forest.trees), np.int64)
-    trees = np.arange(len(depth))
-    node = forest.root + forest.trees.size - 1  # breadth first, the last node is among the deepest
-    while len(trees):
-        node = forest.parent[node]
-        trees, node = trees[node >= 0], node[node >= 0]
-        depth[trees] += 1
-    return depth
-
-
-def _bitsets(counts: Array, codes: Array) -> tuple[Array, Array, Array, Array]:
-    """One run of bits per set, from just below its first code to just above its last."""
-    sets = np.flatnonzero(counts)
-    ends = np.cumsum(counts[sets])
-    below, above, bit_of_zero = np.zeros((3, len(counts)), np.int64)
-    below[sets] = codes[ends - counts[sets]].astype(np.int64) - 1
-    above[sets] = codes[ends - 1].astype(np.int64) + 1
-    spans = above[sets] - below[sets] + 1
-    if spans.sum() > MAX_CATEGORY_BITS:
-        raise KitError(
-            "The model's category codes lie so far apart that scoring would need over 1 GiB for them. "
-            "Compare stored predictions instead, or train on consecutive codes."
-        )
-    # The very first bit stays clear, and every node without a set reads that one.
-    bit_of_zero[sets] = np.cumsum(spans) - spans - below[sets]
-    members = np.repeat(bit_of_zero[sets], counts[sets]) + codes
-    bits = np.zeros(spans.sum() // 8 + 1, np.uint8)
-    np.bitwise_or.at(bits, members >> 3, (1 << (members & 7)).astype(np.uint8))
-    return below.astype(np.float64), above.astype(np.float64), bit_of_zero, bits
+    call(loop, *arguments)

@@ -1,4 +1,3 @@
-import os
 import subprocess
 import sys
 from dataclasses import replace
@@ -101,33 +100,16 @@ def test_classes_in_another_order_are_reported():
         assert check_scorer(forest, TABLE, classification(p, labels=labels)).mismatches == mismatches
 
 
-def run_python(script, *arguments, **environment):
-    command = [sys.executable, "-c", script, *map(str, arguments)]
-    subprocess.run(command, check=True, env=os.environ | environment, timeout=120)
-
-
 def test_neither_a_check_nor_importing_the_tracer_loads_numba(scored, tmp_path):
     scored[0].save_model(tmp_path / "model.ubj")
     script = """
 import pathlib, sys, numpy, pyarrow, kit.diff.trace
 from kit.arrow import from_numpy
 from kit.trees import score, selfcheck, xgboost
+kit.trees.walk.NUMPY_STEPS = 0
 forest = xgboost.parse(pathlib.Path(sys.argv[1]).read_bytes())
 table = pyarrow.table({name: from_numpy(numpy.arange(1000.0)) for name in "abcde"})
-assert selfcheck.check_scorer(forest, table, score.predict(forest, table)).rows == 300
-assert not {"numba", "pandas"} & set(sys.modules)
+assert selfcheck.check_scorer(forest, table, score.predict(forest, table, compiled=False)).rows == 300
+assert not {"numba", "llvmlite", "pandas"} & set(sys.modules)
 """
-    run_python(script, tmp_path / "model.ubj")
-
-
-def test_the_kernels_compile_where_no_cache_can_be_written():
-    script = """
-import numpy
-from kit.trees import compiled
-assert compiled.add_leaves.stats.cache_path is None
-sums, zero = numpy.zeros((1, 1)), numpy.zeros(1, int)
-compiled.add_leaves(sums, numpy.ones((1, 1)), zero, zero, zero[None])
-assert sums == 1
-"""
-    # This leaves Numba one place for its cache, and that place is not set.
-    run_python(script, NUMBA_CACHE_LOCATOR_CLASSES="UserProvidedCacheLocator", NUMBA_CACHE_DIR="")
+    subprocess.run([sys.executable, "-c", script, tmp_path / "model.ubj"], check=True, timeout=120)
