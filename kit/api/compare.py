@@ -5,6 +5,8 @@ from __future__ import annotations
 import math
 import os
 from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from kit.api.comparison import Comparison
@@ -15,6 +17,7 @@ from kit.diff.study import Study
 from kit.errors import KitError
 from kit.locations import Location, without_credentials
 from kit.numeric import DEFAULT_TOLERANCE
+from kit.runs.neighbours import readable_runs
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -40,20 +43,43 @@ def compare(
     remember. `where` selects among an experiment's runs, and `expect` is how many there must be. Runs of
     checks give a build matrix.
     """
-    if not 0 <= tol < math.inf:
-        raise KitError(f"the tolerance must be a finite number from 0, not {tol}")
-    excluded = [exclude] if isinstance(exclude, str) else list(exclude)
-    if excluded and data is None:
-        raise KitError("--exclude names columns of --data, and there is no --data")
+    terms = Terms(data=data, key=key, exclude=exclude, tol=tol, trace=trace)
     sides = Gatherer(key=key, where=where or {}, store=store).sides(things, expect=expect)
     if any(side.record and side.record.kind == "check" for side in sides):
         return _of_checks(sides, each_run=len(sides) <= len(things), has_rows=data is not None or bool(key))
-    if key is not None and data is None:
-        for side in sides:
-            _require_key(side, key)
-    location = without_credentials(data) if isinstance(data, str | os.PathLike) else None
-    given = None if data is None else GivenRows(_load(data, key), key, location, excluded)
-    return Comparison(Study(sides, tol=tol, given=given), trace=trace or given is not None)
+    return terms.compare(sides)
+
+
+@dataclass(kw_only=True)
+class Terms:
+    """The options of `compare` that say how models and predictions are compared."""
+
+    data: Any = None
+    key: str | None = None
+    exclude: str | Collection[str] = ()
+    tol: float = DEFAULT_TOLERANCE
+    trace: bool = False
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.tol < math.inf:
+            raise KitError(f"the tolerance must be a finite number from 0, not {self.tol}")
+        if len(self.exclude) and self.data is None:
+            raise KitError("--exclude names columns of --data, and there is no --data")
+
+    @cached_property
+    def given(self) -> GivenRows | None:
+        if self.data is None:
+            return None
+        location = without_credentials(self.data) if isinstance(self.data, str | os.PathLike) else None
+        excluded = [self.exclude] if isinstance(self.exclude, str) else list(self.exclude)
+        return GivenRows(_load(self.data, self.key), self.key, location, excluded)
+
+    def compare(self, sides: list[Side]) -> Comparison:
+        if self.key is not None and self.data is None:
+            for side in sides:
+                _require_key(side, self.key)
+        study = Study(sides, tol=self.tol, given=self.given, runs_in=readable_runs)
+        return Comparison(study, trace=self.trace or self.given is not None)
 
 
 def _of_checks(sides: list[Side], *, each_run: bool, has_rows: bool) -> CheckComparison:

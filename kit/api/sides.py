@@ -22,6 +22,8 @@ from kit.trees.forest import Forest
 
 @dataclass(kw_only=True)
 class Gatherer:
+    """One for each comparison: prediction files take their id column from the runs that it has met."""
+
     key: str | None
     where: Mapping[str, object]
     store: locations.Location | None
@@ -30,19 +32,13 @@ class Gatherer:
     _runs: list[Side] = field(default_factory=list)
 
     def sides(self, things: Sequence[Any], *, expect: int | None) -> list[Side]:
-        sides = self.gather(things)
-        if expect is not None and len(sides) != expect:
-            raise KitError(f"expected {count(expect, 'run')}, found {len(sides)}")
-        if len(sides) < 2:
-            found = f"only {sides[0].name}" if sides else "none"
-            raise KitError(f"a comparison needs two runs or files, and there is {found}")
-        return sides
+        return enough(self.gather(things), expect=expect)
 
     def gather(self, things: Sequence[Any]) -> list[Side]:
         sides = [side for position, thing in enumerate(things, 1) for side in self._sides_of(thing, position)]
         if self._selected:
             # A run that met only itself would pass for reproduced.
-            sides = list({side.record.id if side.record else id(side): side for side in sides}.values())
+            sides = list({_identity(side): side for side in sides}.values())
         elif self.where:
             raise KitError("--where selects among an experiment's runs, and no experiment is named")
         for side in sides:
@@ -55,9 +51,9 @@ class Gatherer:
     def _sides_of(self, thing: Any, position: int) -> list[Side]:
         if isinstance(thing, list | tuple) and thing and all(isinstance(item, Run) for item in thing):
             self._selected = True
-            return [Side.of_run(run) for run in filter_runs(list(thing), self.where)]
-        if isinstance(thing, Side):
-            return [thing]
+            if not (runs := filter_runs(list(thing), self.where)):
+                raise KitError(f"none of the runs in list {position} meets `where`")
+            return list(map(Side.of_run, runs))
         if isinstance(thing, Run):
             return [Side.of_run(thing)]
         if not isinstance(thing, str | os.PathLike):
@@ -99,6 +95,22 @@ class Gatherer:
         if self.key is None and id_column in found.columns:
             return read_predictions(source, key=id_column)
         return found
+
+
+def enough(sides: list[Side], *, expect: int | None) -> list[Side]:
+    if expect is not None and len(sides) != expect:
+        raise KitError(f"expected {count(expect, 'run')}, found {len(sides)}")
+    if len(sides) < 2:
+        found = f"only {sides[0].name}" if sides else "none"
+        raise KitError(f"a comparison needs two runs or files, and there is {found}")
+    return sides
+
+
+def _identity(side: Side) -> object:
+    """A run is the same in any store, but a copy with other contents is another run."""
+    if side.record is None:
+        return side
+    return side.record.id, *sorted(file.sha256 for file in side.record.files.values())
 
 
 def _note_one_batch(sides: list[Side]) -> None:

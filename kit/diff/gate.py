@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+import math
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from itertools import combinations, product, starmap
 
+import msgspec
 import numpy as np
 
+from kit.diff.metrics import Metric
 from kit.diff.pair import Pair
+from kit.diff.rows import RowDiff
 from kit.diff.study import Study
 from kit.errors import KitError
 
@@ -31,7 +36,7 @@ class Gate:
         if study.verdict != "identical" and not (study.verdict == "close" and "close" in self.accept):
             if self.max_flips is None and self.max_metric_change is None:
                 return f"the verdict is {study.verdict}"
-            if found := next(filter(None, map(self._beyond_limits, study.across_groups())), None):
+            if found := next(filter(None, map(self._beyond_limits, _across_groups(study))), None):
                 return found
         if study.partial and "partial" not in self.accept:
             return "the runs' rows could not be compared (--accept partial lets that pass)"
@@ -43,19 +48,37 @@ class Gate:
         diffs = [rows for rows in (pair.evidence.stored, pair.evidence.scored) if rows]
         if any(rows.one_sided or np.isinf(rows.needed).any() for rows in diffs):
             return "some rows or columns are on one side only, or differ in text, a NaN or an infinity"
-        if self.max_flips is not None:
-            if not diffs or any(rows.differing and rows.labels is None for rows in diffs):
-                return "--max-flips needs predicted labels or probabilities on both sides"
-            if (share := max(rows.label_flips / rows.compared for rows in diffs)) > self.max_flips:
-                return f"a share of {share:.3g} of the labels flips, more than {self.max_flips:g}"
-        if self.max_metric_change is not None:
-            if not pair.metrics or not all(metric.same_rows for metric in pair.metrics):
-                return "--max-metric-change needs runs with metrics on the same `valid` or `score` rows"
-            for metric in pair.metrics:
-                if metric.change is None:
-                    return f"{metric.name} is not known on both sides"
-                if abs(metric.change) > self.max_metric_change:
-                    return (
-                        f"{metric.name} changes by {metric.change:+.3g}, more than {self.max_metric_change:g}"
-                    )
+        return self._too_many_flips(diffs) or self._moved_metric(pair.metrics)
+
+    def _too_many_flips(self, diffs: list[RowDiff]) -> str | None:
+        if self.max_flips is None:
+            return None
+        if not diffs or any(rows.differing and rows.labels is None for rows in diffs):
+            return "--max-flips needs predicted labels or probabilities on both sides"
+        if (share := max(rows.label_flips / rows.compared for rows in diffs)) > self.max_flips:
+            return f"a share of {share:.3g} of the labels flips, more than {self.max_flips:g}"
         return None
+
+    def _moved_metric(self, metrics: list[Metric]) -> str | None:
+        if self.max_metric_change is None:
+            return None
+        if not metrics or not all(metric.same_rows for metric in metrics):
+            return "--max-metric-change needs runs with metrics on the same `valid` or `score` rows"
+        for metric in metrics:
+            if metric.change is None or not math.isfinite(metric.change):
+                return f"{metric.name} is not a finite number on both sides"
+            if abs(metric.change) > self.max_metric_change:
+                return f"{metric.name} changes by {metric.change:+.3g}, more than {self.max_metric_change:g}"
+        return None
+
+
+def _across_groups(study: Study) -> Iterator[Pair]:
+    """Members of a group may hold different evidence, such as a model file and its run. Each kind counts."""
+
+    def evidence(index: int) -> object:
+        record = study.sides[index].record
+        return msgspec.json.encode([record.data, record.metrics]) if record else index
+
+    kinds = [list({evidence(index): index for index in reversed(group)}.values()) for group in study.groups]
+    for first, second in combinations(kinds, 2):
+        yield from starmap(study.pair, product(first, second))

@@ -122,6 +122,20 @@ def test_selectors(tmp_path):
     assert [(run["path"], run["status"]) for run in listed] == [(runs[0].path, "ok"), (runs[2].path, "ok")]
 
 
+def test_a_copy_with_other_contents_is_not_taken_for_the_same_run(tmp_path):
+    run, _ = recorded(tmp_path / "here"), recorded(tmp_path / "here")
+    other = samples.with_other_predictions(run, tmp_path / "made")
+    files = {name: other.read(name) for name in other.record.files}
+    write_run(tmp_path / "there", msgspec.structs.replace(other.record, id=run.record.id), files)
+    assert kit.compare(tmp_path / "here/trial", tmp_path / "there/trial").verdict == "different"
+
+
+def test_a_list_of_runs_that_where_empties_is_trouble(tmp_path):
+    kept, dropped = ([recorded(tmp_path, tags={"site": site}) for _ in range(2)] for site in "xy")
+    with pytest.raises(kit.KitError, match="list 2"):
+        kit.compare(kept, dropped, where={"site": "x"})
+
+
 def test_a_failed_run_among_those_selected_is_trouble(tmp_path):
     run, _ = recorded(tmp_path), recorded(tmp_path)
     write_run(tmp_path, msgspec.structs.replace(run.record, id="x", status="crashed", error="it died"), {})

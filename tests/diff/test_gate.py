@@ -1,0 +1,31 @@
+"""What may pass although it is not identical."""
+
+import math
+from pathlib import Path
+
+import pytest
+
+import kit
+from kit.diff.gate import Gate
+from tests import samples
+
+
+@pytest.mark.parametrize("value", [math.nan, math.inf, None])
+def test_a_metric_that_is_no_number_is_not_within_any_limit(tmp_path, value):
+    def objection(metric):
+        for run in runs:
+            run.record.metrics["score.logloss"] = metric
+        return kit.compare(*runs).objection(Gate(max_metric_change=1))
+
+    runs = [samples.recorded(tmp_path, eta=eta) for eta in (0.1, 0.2)]
+    assert objection(0.5) is None
+    assert "not a finite number" in objection(value)
+
+
+def test_a_model_file_does_not_hide_the_flips_that_its_run_stores(tmp_path):
+    a, b = (samples.recorded(tmp_path, subsample=0.5, seed=seed) for seed in (1, 2))
+    calm = samples.rows()[0].drop(index=kit.compare(a, b).rows.to_frame().query("flipped").row)
+    file, gate = next(Path(a.path).glob("*.ubj")), Gate(max_flips=0)
+    assert kit.compare(file, b, data=calm).objection(gate) is None
+    for things in ((file, a, b), (a, file, b), (b, file, a)):
+        assert "labels flips" in kit.compare(*things, data=calm).objection(gate)
