@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Collection, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from kit.api.compare import compare
+from kit.api.compare import Terms, compare
 from kit.api.comparison import Comparison
-from kit.api.sides import Gatherer
+from kit.api.sides import Gatherer, enough
 from kit.diff.gate import Gate
+from kit.diff.side import Side
+from kit.errors import KitError
 from kit.locations import Location, without_credentials
-
-if TYPE_CHECKING:
-    from kit.api.builds import CheckComparison
+from kit.report.privacy import discreetly
 
 
 def assert_same(
@@ -33,9 +33,12 @@ def assert_same(
     gate = Gate(accept=accepted, max_flips=max_flips, max_metric_change=max_metric_change)
     files = [thing for thing in things if _is_parameter_file(thing)]
     others = [thing for thing in things if not _is_parameter_file(thing)]
-    comparison = compare_fresh(files, others, **options) if files else compare(*things, **options)
-    if objection := comparison.objection(gate):
-        raise AssertionError(f"{comparison.to_text(redact=redact)}\n\nNot accepted: {objection}.")
+    with discreetly(redact):
+        comparison = compare_fresh(files, others, **options) if files else compare(*things, **options)
+        objection = comparison.objection(gate)
+        message = objection and f"{comparison.to_text(redact=redact)}\n\nNot accepted: {objection}."
+    if message:
+        raise AssertionError(message)
 
 
 def compare_fresh(
@@ -46,22 +49,26 @@ def compare_fresh(
     started: Callable[[str], None] = lambda _: None,
     where: Mapping[str, object] | None = None,
     store: Location | None = None,
+    expect: int | None = None,
     **options: Any,
-) -> Comparison | CheckComparison:
-    """The baselines are chosen and read first, so that no fresh run is among them and none is wasted."""
+) -> Comparison:
+    """All else is read before training, so that no fresh run is among the baselines and none is wasted."""
     from kit.execute.evidence_runs import finished_runs
     from kit.execute.matrix import expand
     from kit.execute.parameter_file import read_overrides, read_parameter_file
 
+    terms = Terms(**options)
     given = read_overrides(overrides or {})
     cells = [cell for file in files for cell in expand(*read_parameter_file(file), given)]
     ids = next((cell.parameters.id for cell in cells if cell.parameters.id), None)
-    sides = Gatherer(key=options.get("key"), where=where or {}, store=store, id_column=ids).gather(baselines)
+    sides = Gatherer(key=terms.key, where=where or {}, store=store, id_column=ids).gather(baselines)
     for side in sides:
-        _ = side.forest, side.predictions
+        if (side.forest, side.predictions) == (None, None):
+            raise KitError(f"{side.name} holds no model and no predictions, so it cannot be a baseline")
         side.release()
+    _ = terms.given and terms.given.table
     runs = finished_runs(cells, purpose="gate", store=store, started=started)
-    return compare(*sides, *runs, **options)
+    return terms.compare(enough([*sides, *map(Side.of_run, runs)], expect=expect))
 
 
 def _is_parameter_file(thing: Any) -> bool:

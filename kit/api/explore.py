@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from typing import Any
 
 from kit.api.compare import compare
@@ -19,15 +20,16 @@ def explore(
     *,
     data: Any = None,
     key: str | None = None,
+    exclude: str | Collection[str] = (),
     tol: float = DEFAULT_TOLERANCE,
     redact: bool = False,
 ) -> Picker:
     """A widget for JupyterLab that lists a store's experiments and runs, and explores those that you choose.
 
-    `data`, `key` and `tol` are as for `kit.compare`.
+    `data`, `key`, `exclude` and `tol` are as for `kit.compare`.
     """
 
     def study(runs: list[Run]) -> Study | BuildMatrix:
-        return compare(runs, data=data, key=key, tol=tol).study
+        return compare(runs, data=data, key=key, exclude=exclude, tol=tol).study
 
     return Picker(default_store(store), study, redact=redact)

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import msgspec
@@ -17,9 +15,10 @@ from kit.locations import Location, without_credentials
 from kit.report.builds import html as builds_html
 from kit.report.builds.view import View
 from kit.report.explorer import explore_study
-from kit.report.explorer.controls import withheld
 from kit.report.html.page import summary
-from kit.report.privacy import Privacy
+from kit.report.privacy import Privacy, discreetly
+
+_SHARE_THE_REPORT = "Wrote the report. Share it, and not this notebook, whose parameters name your paths."
 
 
 class CompareSteps:
@@ -31,7 +30,7 @@ class CompareSteps:
         named = [*(runs if isinstance(runs, list | tuple) else [runs]), a, b]
         # papermill's -p makes a number of an experiment called 2024.
         things = [str(thing) if isinstance(thing, int) else thing for thing in named if thing is not None]
-        with self._discreetly():
+        with discreetly(self._redact):
             self.comparison = compare(*things, **self._options) if things else None
 
     def show_verdict(self) -> None:
@@ -39,7 +38,7 @@ class CompareSteps:
             display(explore(redact=self._redact, **self._options))
             return
         study, redact = self.comparison.study, self._redact
-        with self._discreetly():
+        with discreetly(self._redact):
             page = (
                 summary(study, Privacy(study, redact=redact))
                 if isinstance(study, Study)
@@ -49,23 +48,13 @@ class CompareSteps:
 
     def write_report(self, html: Location | None) -> None:
         if self.comparison is not None and html:
-            with self._discreetly():
+            with discreetly(self._redact):
                 self.comparison.to_html(html, redact=self._redact)
-            print("Wrote the report." if self._redact else f"Wrote {without_credentials(html)}")
+            print(_SHARE_THE_REPORT if self._redact else f"Wrote {without_credentials(html)}")
 
     def show_explorer(self) -> None:
         if self.comparison is not None:
             display(explore_study(self.comparison.study, redact=self._redact))
-
-    @contextmanager
-    def _discreetly(self) -> Iterator[None]:
-        """An error is saved in the notebook too, and its message may name a path."""
-        try:
-            yield
-        except Exception as error:
-            if self._redact:
-                raise KitError(withheld(error)) from None
-            raise
 
 
 def _converted(name: str, value: Any, kind: type) -> Any:

@@ -90,28 +90,30 @@ def judge(
 ) -> None:
     """Check the options, make the comparison, write and print it, and exit as its verdict asks."""
     from kit.diff.gate import Gate
+    from kit.report.privacy import discreetly
 
     gate = Gate(accept=accept, max_flips=max_flips, max_metric_change=max_metric_change)
     files = {name: path for name in _FILES if (path := options.pop(name)) is not None}
-    _check_files(files, redact=redact, show_features=show_features)
-    comparison = compared(trace=trace or "html" in files, **options)
-    objection = comparison.objection(gate)
-    _write_files(comparison, files, redact=redact, show_features=show_features)
-    if as_json:
-        print_json(comparison.to_dict(redact=redact) | {"passed": objection is None})
-    else:
-        print_text(comparison.to_text(redact=redact))
-        if objection and (gate != Gate(accept=()) or comparison.verdict == "identical"):
-            print_text(f"\nNot accepted: {objection}.")
+    if show_features and (redact or "html" not in files):
+        raise KitError("--show-features needs --html, and cannot go with --redact")
+    with discreetly(redact):
+        _check_files(files)
+        comparison = compared(trace=trace or "html" in files, **options)
+        objection = comparison.objection(gate)
+        _write_files(comparison, files, redact=redact, show_features=show_features)
+        if as_json:
+            print_json(comparison.to_dict(redact=redact) | {"passed": objection is None})
+        else:
+            print_text(comparison.to_text(redact=redact))
+            if objection and (gate != Gate() or comparison.verdict == "identical"):
+                print_text(f"\nNot accepted: {objection}.")
     raise click.exceptions.Exit(0 if objection is None else 1)
 
 
-def _check_files(files: dict[str, str], *, redact: bool, show_features: bool) -> None:
+def _check_files(files: dict[str, str]) -> None:
     from kit.api.targets import resolved
     from kit.report.export import table_format
 
-    if show_features and (redact or "html" not in files):
-        raise KitError("--show-features needs --html, and cannot go with --redact")
     if len(set(map(resolved, files.values()))) < len(files):
         raise KitError("two outputs would go to one file: give each its own")
     for name in files.keys() & {"export_rows", "export_nodes"}:

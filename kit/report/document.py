@@ -13,9 +13,10 @@ from kit.diff.study import Study
 from kit.diff.trees import Difference, TreeDiff
 from kit.report import wording
 from kit.report.privacy import Privacy
+from kit.report.tables import shown_rows
 
 SCHEMA = 1
-WORST_ROWS = 10
+_WORST_ROWS = 10
 
 
 def document(study: Study, privacy: Privacy, *, trace: bool) -> dict[str, Any]:
@@ -31,8 +32,8 @@ def document(study: Study, privacy: Privacy, *, trace: bool) -> dict[str, Any]:
     separation = privacy.separation(study.separation) if len(names) > 2 else None
     found |= pair if separation is None else {"pair": pair, "separation": asdict(separation)}
     found |= {
-        "causes": [asdict(privacy.cause(cause)) for cause in study.causes],
-        "unchecked": study.unchecked,
+        "causes": [asdict(privacy.cause(cause, study.lead_pair.trees)) for cause in study.causes],
+        "unchecked": [privacy.text(text) for text in study.unchecked],
         "notes": [privacy.text(note) for note in study.lead_pair.notes],
     }
     # Strict JSON has no NaN or infinity: the round trip makes them null.
@@ -84,27 +85,11 @@ def _rows(rows: RowDiff, privacy: Privacy, trace: bool) -> dict[str, Any]:
         "verdict", "compared", "differing", "beyond_tolerance", "label_flips", "max_abs", "only_a", "only_b",
         "nonfinite",
     )  # fmt: skip
+    worst = rows.worst(_WORST_ROWS)
     return {name: getattr(rows, name) for name in plain} | {
         **{name: privacy.ratio(getattr(rows, name)) for name in ("max_rel", "max_ulp", "passing_tolerance")},
         "matched_by": "key" if rows.alignment.by_key else "position",
         "columns_only_a": [privacy.column(name) for name in rows.alignment.columns_only_a],
         "columns_only_b": [privacy.column(name) for name in rows.alignment.columns_only_b],
-        "worst": shown_rows(rows, rows.worst(WORST_ROWS), privacy, trace=trace),
+        "worst": shown_rows(rows, privacy, picked=worst, trace=trace).to_pylist() if len(worst) else [],
     }
-
-
-def shown_rows(rows: RowDiff, picked: Any, privacy: Privacy, *, trace: bool) -> list[dict[str, Any]]:
-    """Some of the differing rows, as far as they may be shown."""
-    if not len(picked):
-        return []
-    found = rows.to_table(picked=picked, trace=trace).to_pylist()
-    for row in found:
-        row |= {
-            name: privacy.secret(row[name]) for name in ("key", "a", "b", "label_a", "label_b") if name in row
-        }
-        if "column" in row:
-            row["column"] = privacy.column(row["column"])
-        if privacy.redact:
-            # Beside the gap, these would give the prediction away.
-            row |= dict.fromkeys(("rel", "ulp", "tolerance"))
-    return found

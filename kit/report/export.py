@@ -3,23 +3,19 @@
 from __future__ import annotations
 
 import shlex
-from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from kit.diff.pair import Pair
-from kit.diff.rows import RowDiff
 from kit.diff.trees import TreeDiff
 from kit.errors import KitError
 from kit.locations import Location, without_credentials
 from kit.numeric import DEFAULT_TOLERANCE
 from kit.report.privacy import Privacy
+from kit.report.tables import shown_nodes, shown_rows
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
-# Beside the gap, a relative gap would give the prediction away.
-_PRIVATE_OF_ROWS = ("key", "a", "b", "label_a", "label_b", "rel", "ulp", "tolerance")
-_PRIVATE_OF_NODES = tuple(f"{name}_{side}" for name in ("threshold", "categories", "leaf") for side in "ab")
 _FORMULA = r"^(\s*[=+\-@\x{ff1d}\x{ff0b}\x{ff0d}\x{ff20}]|[\t\r\n])"
 _NUMBER = r"^-(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 
@@ -31,12 +27,6 @@ def table_format(location: Location) -> str:
     return name.lower().rpartition(".")[2]
 
 
-def compared_rows(pair: Pair) -> RowDiff:
-    if pair.rows is None:
-        raise KitError("no rows were compared, so there are none to export: give --data to score some")
-    return pair.rows
-
-
 def compared_trees(pair: Pair) -> TreeDiff:
     if pair.trees is None:
         raise KitError("no trees were compared, so there are no nodes to export: both sides need a model")
@@ -44,18 +34,13 @@ def compared_trees(pair: Pair) -> TreeDiff:
 
 
 def differing_rows(pair: Pair, privacy: Privacy) -> pa.Table:
-    table = compared_rows(pair).to_table()
-    return _redacted(table, _PRIVATE_OF_ROWS, {"column": privacy.column}) if privacy.redact else table
+    if pair.rows is None:
+        raise KitError("no rows were compared, so there are none to export: give --data to score some")
+    return shown_rows(pair.rows, privacy)
 
 
 def differing_nodes(pair: Pair, privacy: Privacy) -> pa.Table:
-    trees = compared_trees(pair)
-    renamed: dict[str, Callable[[str], str | None]] = {
-        "class": privacy.label,
-        "feature_a": lambda name: privacy.feature(name, trees.a),
-        "feature_b": lambda name: privacy.feature(name, trees.b),
-    }
-    return _redacted(trees.to_table(), _PRIVATE_OF_NODES, renamed) if privacy.redact else trees.to_table()
+    return shown_nodes(compared_trees(pair), privacy)
 
 
 def encode_table(table: pa.Table, format_: str) -> bytes:
@@ -80,25 +65,13 @@ def export_command(pair: Pair, privacy: Privacy) -> str:
     words = ["reprokit", "compare", *(["A", "B", "--redact"] if privacy.redact else paths)]
     if pair.given:
         words += ["--data", "DATA" if privacy.redact else str(pair.given.location)]
+        words += [f"--exclude={name}" for name in pair.given.exclude]
     key = pair.given.key if pair.given else None
     if pair.rows and pair.rows.alignment.by_key and not (pair.a.run and pair.b.run):
         key = key or (pair.rows.b if pair.a.run else pair.rows.a).key_name
     words += ["--key", key] if key else []
     words += ["--tol", repr(pair.tol)] if pair.tol != DEFAULT_TOLERANCE else []
     return shlex.join([*words, *(word for name in parts for word in (f"--export-{name}", f"{name}.parquet"))])
-
-
-def _redacted(
-    table: pa.Table, private: tuple[str, ...], renamed: dict[str, Callable[[str], str | None]]
-) -> pa.Table:
-    import pyarrow as pa
-
-    columns = {name: table[name] for name in table.column_names if name not in private}
-    for name in (name for name in renamed if name in columns):
-        encoded = columns[name].combine_chunks().dictionary_encode()
-        words = [renamed[name](word) for word in encoded.dictionary.to_pylist()]
-        columns[name] = pa.array(words, pa.string()).take(encoded.indices)
-    return pa.table(columns)
 
 
 def _inert(column: pa.ChunkedArray) -> pa.ChunkedArray:

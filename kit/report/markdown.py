@@ -9,12 +9,13 @@ from kit.diff.study import Study
 from kit.report import wording
 from kit.report.overview import Overview, groups, overview
 from kit.report.privacy import Privacy
+from kit.report.settings import settings
 from kit.text import count, printable, shortened
 
 _MOST_LISTED = 12
 _LONGEST_NAME, _LONGEST_SENTENCE = 120, 600
 # Hosts such as GitHub make links and mentions of these even when they are escaped, but not in code.
-_LINKED = r"\S*(?:@|://|www\.|#\d|:\w+:)\S*"
+_LINKED = r"[^\s(]*(?:@|://|www\.|#\d|:\w+:)(?:\S*[^\s.,;:)])?"
 
 
 def markdown(study: Study, privacy: Privacy) -> str:
@@ -26,10 +27,8 @@ def markdown(study: Study, privacy: Privacy) -> str:
         blocks += _groups(study, privacy)
     if len(study.sides) == 2 or len(study.groups) > 1:
         blocks += _pair(shown)
-        facts = [
-            (fact.name, *map(wording.fact_text, privacy.values(fact))) for fact in pair.facts if fact.differs
-        ]
-        blocks.append(table(("Setting, data or environment", "A", "B"), facts, code))
+        differing = [(each.name, each.a, each.b) for each in settings(pair, privacy, only_differing=True)]
+        blocks.append(table(("Setting, data or environment", "A", "B"), differing, code))
     for title, texts in (("Not checked", shown.unchecked), ("Note", shown.notes)):
         blocks += [f"**{title}:** {prose(text)}" for text in texts[:_MOST_LISTED]]
         blocks.append(_more(texts))
@@ -41,7 +40,8 @@ def _groups(study: Study, privacy: Privacy) -> Iterator[str]:
         (str(number), str(len(group.members)), group.traits, group.members[0])
         for number, group in enumerate(groups(study, privacy), 1)
     ]
-    yield table(("Group", "Members", "Factors", "First member"), rows, code)
+    titles = "Group", "Members", "Factors", "First member"
+    yield table(titles, rows, lambda text: text if text.isdecimal() else code(text))
     yield prose(study.separation.finding)
 
 
@@ -49,12 +49,11 @@ def _pair(shown: Overview) -> Iterator[str]:
     yield "\n".join(f"- {letter}: {code(name)}" for letter, name in zip("AB", shown.names, strict=True))
     if shown.impact:
         yield f"**Does it matter?** {prose(shown.impact)}"
-    width = 5 if any(cells[4] for cells in shown.metrics) else 4
-    titles = ("Metric", "A", "B", "Change", "Spread between seeds")
-    yield table(titles[:width], [cells[:width] for cells in shown.metrics], prose)
+    if shown.metrics:
+        yield table(shown.metrics[0], shown.metrics[1:], prose)
     for cause in shown.causes:
         yield (
-            f"**{cause.confidence.capitalize()} cause: {cause.cause}.** {prose(cause.evidence)} "
+            f"**{wording.cause_title(cause)}.** {prose(cause.evidence)} "
             f"**Fix:** {prose(cause.fix, kept=rf'`[^`]+`|{_LINKED}')}"
         )
     for found in shown.divergences:

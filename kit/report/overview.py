@@ -45,9 +45,10 @@ class Overview:
     names: tuple[str, str]
     figures: list[Figure]
     impact: str
-    metrics: list[tuple[str, str, str, str, str]]  # name, A, B, the change, the span between seeds
+    metrics: list[list[str]]  # a table whose first line holds the titles, or nothing
     causes: list[Cause]
     divergences: list[Divergence]
+    outside: str  # what differs outside the trees
     unchecked: list[str]
     notes: list[str]
 
@@ -59,7 +60,7 @@ class Group:
 
 
 def overview(study: Study, pair: Pair, privacy: Privacy) -> Overview:
-    leads = pair is study.lead_pair
+    leads = (pair.a, pair.b) == (study.lead_pair.a, study.lead_pair.b)
     spreads = study.seed_spread(pair) if pair.verdict != "identical" else {}
     return Overview(
         pair.verdict,
@@ -67,10 +68,14 @@ def overview(study: Study, pair: Pair, privacy: Privacy) -> Overview:
         (privacy.name(pair.a), privacy.name(pair.b)),
         _figures(pair),
         _impact(pair, spreads),
-        [_metric_cells(metric, spreads.get(metric.name)) for metric in pair.metrics[:_MOST_METRICS]],
-        [privacy.cause(cause) for cause in (study.causes if leads else pair.causes)[:_MOST_CAUSES]],
+        _metric_table(pair.metrics[:_MOST_METRICS], spreads),
+        [
+            privacy.cause(cause, pair.trees)
+            for cause in (study.causes if leads else pair.causes)[:_MOST_CAUSES]
+        ],
         _divergences(pair.trees, privacy) if pair.trees else [],
-        study.unchecked if leads else pair.unchecked,
+        wording.outside_trees(pair.trees),
+        [privacy.text(text) for text in (study.unchecked if leads else pair.unchecked)],
         [privacy.text(note) for note in pair.notes],
     )
 
@@ -123,10 +128,10 @@ def _impact(pair: Pair, spreads: dict[str, Spread]) -> str:
         beyond = f"{share(rows.beyond_tolerance, rows.compared)} of the rows move"
         moved = f"{beyond if rows.beyond_tolerance else 'No row moves'} beyond the tolerance of {rows.tol:g}"
         parts.append(f"{moved}, and no label changes." if rows.labels else f"{moved}.")
-    if pair.trees and not pair.trees.equal and pair.trees.bound is not None:
-        parts.append(
-            f"The splits are the same, so no input can move a margin by more than {number(pair.trees.bound)}."
-        )
+    if rows and rows.one_sided:
+        parts.append("Some predictions are on one side only.")
+    if bound := wording.margin_bound(pair.trees):
+        parts.append(bound)
     beyond_seeds = {
         metric.name: abs(metric.change) > spread.highest - spread.lowest
         for metric in pair.metrics
@@ -140,15 +145,19 @@ def _impact(pair: Pair, spreads: dict[str, Spread]) -> str:
     return " ".join(parts)
 
 
-def _metric_cells(metric: Metric, spread: Spread | None) -> tuple[str, str, str, str, str]:
-    change = "unknown" if metric.change is None else f"{metric.change:+.3g}" if metric.change else "none"
-    return (
-        metric.name + ("" if metric.same_rows else " (on different rows)"),
-        number(metric.a, digits=6),
-        number(metric.b, digits=6),
-        change,
-        f"{number(spread.highest - spread.lowest)} ({spread.seeds} seeds)" if spread else "",
-    )
+def _metric_table(metrics: list[Metric], spreads: dict[str, Spread]) -> list[list[str]]:
+    def cells(metric: Metric) -> list[str]:
+        spread = spreads.get(metric.name)
+        return [
+            metric.name + ("" if metric.same_rows else " (on different rows)"),
+            number(metric.a, digits=6),
+            number(metric.b, digits=6),
+            "unknown" if metric.change is None else f"{metric.change:+.3g}" if metric.change else "none",
+            f"{number(spread.highest - spread.lowest)} ({spread.seeds} seeds)" if spread else "",
+        ]
+
+    table = [["Metric", "A", "B", "Change", "Seed spread"], *map(cells, metrics)] if metrics else []
+    return table if any(line[-1] for line in table[1:]) else [line[:-1] for line in table]
 
 
 def _divergences(trees: TreeDiff, privacy: Privacy) -> list[Divergence]:

@@ -28,4 +28,5 @@ KIND_MEANINGS = {
 
 # Dark enough for text on white.
 VERDICT_COLOURS = {"identical": "#00775a", "close": "#0067a3", "different": "#b84a00"}
+VERDICT_SIGNS = {"identical": "=", "close": "≈", "different": "≠"}
 SIDE_COLOURS = {"A": "#0067a3", "B": "#a3477f"}

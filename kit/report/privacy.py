@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from decimal import ROUND_CEILING, Context
 from functools import cached_property
@@ -14,16 +16,33 @@ from kit.diff.causes.groups import Separation
 from kit.diff.records import NOT_SET, Fact
 from kit.diff.side import Side
 from kit.diff.study import Study
+from kit.diff.trees import TreeDiff
+from kit.errors import KitError
 from kit.trees.forest import Forest
 
 HIDDEN = "(redacted)"
-_PRIVATE_FACTS = re.compile(r"host\.name|tags\.|.*\.(location|executable)$|(data|score|notebook|experiment)$")
+_PRIVATE_FACTS = re.compile(
+    r"host\.name$|.*\.(location|executable)$|(data|score|notebook|experiment|cluster)$"
+)
 # The engines' settings that name a file or a machine, even without a slash.
 _PRIVATE_SETTINGS = re.compile(r"(.*[._])?(file|filename|path|dir|checkpoint|machines)$")
 # A path may hold spaces, so nothing says where it ends.
 _FROM_A_PATH_ON = re.compile(r"\S*[/\\].*", re.DOTALL)
 
 Ratio = TypeVar("Ratio", float, float | None)
+
+
+@contextmanager
+def discreetly(redact: bool) -> Iterator[None]:
+    """An error may quote any path, id or value, so a redacted one keeps none of its message."""
+    try:
+        yield
+    except Exception as error:
+        if not redact or isinstance(error, BrokenPipeError):
+            raise
+        raise KitError(
+            "the message is withheld, as it may name a path or a value: run this without redact to see it"
+        ) from None
 
 
 class Privacy:
@@ -70,25 +89,27 @@ class Privacy:
     def values(self, fact: Fact) -> tuple[Any, ...]:
         if not self.redact:
             return fact.values
-        private = _PRIVATE_FACTS.match(fact.name) or _PRIVATE_SETTINGS.match(fact.name)
-        named = private or (fact.name == "valid" and fact.section == "parameters")
-        return tuple(
-            HIDDEN
-            if value not in (None, NOT_SET) and (named or self.text(str(value)) != str(value))
-            else value
-            for value in fact.values
-        )
+        holds_a_path = fact.name == "valid" and fact.section == "parameters"
+        private = holds_a_path or _PRIVATE_FACTS.match(fact.name) or _PRIVATE_SETTINGS.match(fact.name)
 
-    def text(self, text: str) -> str:
-        """Free text, such as a note, which may quote a path, a host or a setting's value."""
+        def is_hidden(value: Any) -> bool:
+            return value not in (None, NOT_SET) and bool(private or self.text(str(value)) != str(value))
+
+        return tuple(HIDDEN if is_hidden(value) else value for value in fact.values)
+
+    def text(self, text: str, *, trees: TreeDiff | None = None) -> str:
+        """Free text, which may quote a path, a host, a setting's value or a feature of these `trees`."""
         if not self.redact:
             return text
-        for word in (word for word in self._private_words if word in text):
+        words = {*self._private_words, *self._derived_names(trees)}
+        for word in sorted((word for word in words if word in text), key=len, reverse=True):
             text = re.sub(rf"(?<!\w){re.escape(word)}(?!\w)", HIDDEN, text)
         return _FROM_A_PATH_ON.sub(HIDDEN, text)
 
-    def cause(self, cause: Cause) -> Cause:
-        return replace(cause, evidence=self.text(cause.evidence), fix=self.text(cause.fix))
+    def cause(self, cause: Cause, trees: TreeDiff | None) -> Cause:
+        evidence, fix = (self.text(text, trees=trees) for text in (cause.evidence, cause.fix))
+        factors = tuple(self.text(name, trees=trees) for name in cause.factors)
+        return replace(cause, evidence=evidence, fix=fix, factors=factors)
 
     def separation(self, separation: Separation) -> Separation:
         return replace(separation, traits=[self.text(traits) for traits in separation.traits])
@@ -106,14 +127,14 @@ class Privacy:
             for name, value in (side.record.resolved or {}).items()
             if value and isinstance(value, str) and _PRIVATE_SETTINGS.match(name)
         )
-        trees = self._study.lead_pair.trees
-        derived = (
-            feature.name
-            for forest in ((trees.a, trees.b) if trees else ())
-            for feature in forest.spec.features
-            if feature.name and self.feature(feature.name, forest) != feature.name
-        )
-        return sorted({*self._hosts, *settings, *derived}, key=len, reverse=True)
+        # A setting may name a host without its domain.
+        bare = (host.partition(".")[0] for host in self._hosts if host[0].isalpha())
+        return [*self._hosts, *bare, *settings]
+
+    def _derived_names(self, trees: TreeDiff | None) -> Iterator[str]:
+        for forest in (trees.a, trees.b) if trees else ():
+            names = filter(None, (feature.name for feature in forest.spec.features))
+            yield from (name for name in names if self.feature(name, forest) != name)
 
     @cached_property
     def _labels(self) -> dict[str, str]:

@@ -2,24 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from typing import Any
 
 from kit.diff.rows import RowDiff
-from kit.report import histograms
+from kit.report import histograms, wording
 from kit.report.privacy import Privacy, rounded_up
-from kit.text import count, listed
-
-_MOST_FLIPS = 8
 
 
 class RowFigures:
-    def __init__(self, rows: RowDiff, privacy: Privacy) -> None:
-        self._rows, self._privacy = rows, privacy
-        self.one_sided = list(self._one_sided())
-        self.flips = [(privacy.label(a), privacy.label(b), total) for a, b, total in rows.flips[:_MOST_FLIPS]]
-        self.other_flips = sum(total for *_, total in rows.flips[_MOST_FLIPS:])
-        self.passing = rows.passing_tolerance and self._shown(rows.passing_tolerance)
+    def __init__(self, rows: RowDiff, privacy: Privacy, *, most_flips: int) -> None:
+        self._privacy = privacy
+        self.remarks = list(wording.row_remarks(rows, privacy))
+        self.flips = [
+            (privacy.label(a) or "(none)", privacy.label(b) or "(none)", total)
+            for a, b, total in rows.flips[:most_flips]
+        ]
+        self.other_flips = sum(total for *_, total in rows.flips[most_flips:])
+        passing = rows.passing_tolerance
+        lowest = (
+            "No tolerance lets all rows pass" if passing is None else f"All pass from {self._shown(passing)}"
+        )
+        self.passing = f"{lowest}. The verdict stays that of the tolerance {rows.tol:g}."
         self.histograms: dict[str, list[histograms.Bin]] = {}
         self.tolerance: dict[str, Any] | None = None
         if rows.numbers and rows.differing:
@@ -33,13 +36,3 @@ class RowFigures:
 
     def _shown(self, tolerance: float) -> float:
         return self._privacy.ratio(rounded_up(tolerance, digits=2))
-
-    def _one_sided(self) -> Iterator[str]:
-        rows, lined = self._rows, self._rows.alignment
-        sides = ("A", rows.only_a, lined.columns_only_a), ("B", rows.only_b, lined.columns_only_b)
-        for letter, extra, names in sides:
-            if extra:
-                yield f"Only in {letter}: {count(extra, 'row')}."
-            if names:
-                shown = listed(map(self._privacy.column, names))
-                yield f"Only in {letter}: {count(len(names), 'column')}, {shown}."

@@ -20,6 +20,11 @@ class TreeMap:
     lane: Array
     round: Array
     kind: Array
+    first: int | None  # the first tree that differs
+
+    def title(self, tree: int) -> str:
+        lane = f", {self.lanes[self.lane[tree]]}" if len(self.lanes) > 1 else ""
+        return f"Tree {tree}: round {self.round[tree]}{lane}"
 
     def grid(self) -> Array:
         """Lanes x rounds: the tree in each cell, or -1."""
@@ -45,4 +50,5 @@ def tree_map(diff: TreeDiff, privacy: Privacy) -> TreeMap:
         return ", ".join(parts + ([f"parallel {position}"] if per_cell > 1 else [])) or "trees"
 
     lanes = [title(*divmod(code, per_cell)) for code in used.tolist()]
-    return TreeMap(lanes, int(rounds.max(initial=-1)) + 1, lane, rounds, diff.kind_by_tree)
+    first = diff.first.tree if diff.first else None
+    return TreeMap(lanes, int(rounds.max(initial=-1)) + 1, lane, rounds, diff.kind_by_tree, first)

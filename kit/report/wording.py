@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Collection, Sequence
-from typing import Any
+from collections.abc import Collection, Iterator, Sequence
 
 import numpy as np
 
-from kit.diff.metrics import Metric, Spread
+from kit.diff.causes import Cause
 from kit.diff.nodes import Kind
 from kit.diff.pair import MovingSplit, Pair
 from kit.diff.rows import RowDiff
@@ -49,7 +48,9 @@ def pair_sentence(pair: Pair, privacy: Privacy) -> str:
         findings.append("the rows could not be compared")
     within = f", within the tolerance of {pair.tol:g}" if pair.verdict == "close" else ""
     coverage = _coverage([pair.a, pair.b], privacy)
-    return f"{pair.verdict.capitalize()}: {' and '.join(findings)}{within}{coverage}."
+    # Without the comma, the rows would read as one more thing that the models differ in.
+    joint = ", and " if pair.trees and pair.trees.model else " and "
+    return f"{pair.verdict.capitalize()}: {joint.join(findings)}{within}{coverage}."
 
 
 def _tree_finding(trees: TreeDiff) -> str:
@@ -61,7 +62,7 @@ def _tree_finding(trees: TreeDiff) -> str:
         )
     parts = []
     if trees.differing:
-        parts.append(f"{trees.differing:,} of {count(trees.compared, 'tree')} {_differ(trees.differing)}")
+        parts.append(f"{trees.differing:,} of {count(trees.compared, 'tree')} {differ(trees.differing)}")
     if extra := trees.only_a or trees.only_b:
         parts.append(f"{'A' if trees.only_a else 'B'} has {count(extra, 'more tree')}")
     if trees.model:
@@ -70,7 +71,7 @@ def _tree_finding(trees: TreeDiff) -> str:
 
 
 def _row_finding(rows: RowDiff) -> str:
-    finding = f"{rows.differing:,} of {count(rows.compared, 'row')} {_differ(rows.differing)}"
+    finding = f"{rows.differing:,} of {count(rows.compared, 'row')} {differ(rows.differing)}"
     if not rows.differing:
         finding = (
             f"all {count(rows.compared, 'row')} are equal" if rows.compared > 1 else "the one row is equal"
@@ -82,7 +83,7 @@ def _row_finding(rows: RowDiff) -> str:
     return finding
 
 
-def _differ(number: int) -> str:
+def differ(number: int) -> str:
     return "differs" if number == 1 else "differ"
 
 
@@ -111,24 +112,63 @@ def exact(value: float, forest: Forest) -> str:
     return str(np.dtype(forest.spec.arithmetic.stored).type(value)).removesuffix(".0")
 
 
-def fact_text(value: Any) -> str:
-    if isinstance(value, list):
-        return ", ".join(map(str, value))
-    return "unknown" if value is None else str(value)
+def node_name(path: str) -> str:
+    return f"node {path}" if path else "the root"
 
 
 def place(difference: Difference, privacy: Privacy, *, outputs: int) -> str:
     label = f", class {privacy.label(difference.label)}" if outputs > 1 else ""
-    node = f"node {difference.path}" if difference.path else "the root"
     where = f"tree {difference.tree} (round {difference.round}{label})"
-    return where if difference.kind in (Kind.ABSENT, Kind.WEIGHT) else f"{where}, {node}"
+    return (
+        where if difference.kind in (Kind.ABSENT, Kind.WEIGHT) else f"{where}, {node_name(difference.path)}"
+    )
 
 
 def moving_split(split: MovingSplit | None) -> str:
     if split is None:
         return "No differing split moves any of these rows"
-    node = f"node {split.path}" if split.path else "the root"
-    return f"First split that moves rows: tree {split.tree}, {node} ({count(split.moved, 'row')})"
+    where = f"tree {split.tree}, {node_name(split.path)}"
+    return f"First split that moves rows: {where} ({count(split.moved, 'row')})"
+
+
+def outside_trees(trees: TreeDiff | None) -> str:
+    return (
+        f"Outside the trees, they differ in {listed(trees.model, most=20)}." if trees and trees.model else ""
+    )
+
+
+def margin_bound(trees: TreeDiff | None) -> str:
+    if trees is None or trees.equal or trees.bound is None:
+        return ""
+    return f"The splits are the same, so no input can move a margin by more than {number(trees.bound)}."
+
+
+def metrics_part(pair: Pair) -> str:
+    return (
+        "Per-round metrics first part in round {} ({}).".format(*pair.metrics_part)
+        if pair.metrics_part
+        else ""
+    )
+
+
+def row_remarks(rows: RowDiff, privacy: Privacy) -> Iterator[str]:
+    """What no gap can express: rows and columns on one side only, NaN and infinity."""
+    lined = rows.alignment
+    sides = ("A", rows.only_a, lined.columns_only_a), ("B", rows.only_b, lined.columns_only_b)
+    for letter, extra, names in sides:
+        if extra:
+            yield f"Only in {letter}: {count(extra, 'row')}."
+        if names:
+            yield f"Only in {letter}: {count(len(names), 'column')}, {listed(map(privacy.column, names))}."
+    if any(rows.nonfinite.values()):
+        counts = "NaN: {nan_a:,} in A, {nan_b:,} in B. Infinite: {inf_a:,} in A, {inf_b:,} in B."
+        yield counts.format(**rows.nonfinite)
+
+
+def cause_title(cause: Cause) -> str:
+    if cause.cause == "unknown":
+        return "The cause is not known"
+    return f"{cause.confidence.capitalize()} cause: {cause.cause}"
 
 
 def why_untraced(pair: Pair) -> str:
@@ -195,13 +235,3 @@ def both_values(trees: TreeDiff, difference: Difference, privacy: Privacy) -> tu
         return f"{described}; {missing_text(forest, node)}" if difference.kind == Kind.MISSING else described
 
     return text(trees.a, difference.node_a), text(trees.b, difference.node_b)
-
-
-def metric_text(metric: Metric, spread: Spread | None) -> str:
-    if metric.change == 0:
-        text = f"{number(metric.a, digits=6)} on both"
-    else:
-        change = "" if metric.change is None else f" ({metric.change:+.3g})"
-        text = f"{number(metric.a, digits=6)} in A, {number(metric.b, digits=6)} in B{change}"
-    text += "" if metric.same_rows else ", on different rows"
-    return text + (f"; {spread.seeds} seeds span {number(spread.highest - spread.lowest)}" if spread else "")

@@ -11,6 +11,7 @@ from kit.cli import main
 from kit.execute.experiment import run_experiment
 from kit.runs.store import find_runs
 from tests.execute.commands import SMALL, write_parameters
+from tests.samples import reprokit
 
 
 @pytest.fixture(scope="module")
@@ -46,12 +47,27 @@ def test_a_change_fails_with_its_cause_and_never_becomes_the_baseline(baseline, 
 
 @pytest.mark.parametrize(
     "arguments",
-    [["nowhere@latest"], ["trial@previous"], ["trial", "--where", "role=x"], ["trial", "--max-flips", 2]],
+    [
+        ["nowhere@latest"],
+        ["trial@previous"],
+        ["trial", "--where", "role=x"],
+        ["trial", "--max-flips", 2],
+        ["trial", "--tol", -1],
+        ["trial", "--data", "absent.csv"],
+        ["trial", "--data", "synthetic-covertype:50", "--exclude", "absent"],
+    ],
 )
 def test_bad_input_is_trouble_before_any_training(baseline, arguments):
     before = len(find_runs(baseline[1]))
     assert gate(baseline, *arguments).exit_code == 2
     assert len(find_runs(baseline[1])) == before
+
+
+def test_a_run_of_checks_is_no_baseline(baseline, tmp_path):
+    (tmp_path / "junit.xml").write_text('<testsuite><testcase classname="c" name="t"/></testsuite>')
+    reprokit("record", tmp_path / "junit.xml", "--experiment", "checks", "--store", tmp_path)
+    done = gate(baseline, tmp_path / "checks")
+    assert done.exit_code == 2 and "cannot be a baseline" in done.stderr
 
 
 def test_a_fresh_run_that_fails_is_trouble(baseline):

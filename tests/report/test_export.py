@@ -12,6 +12,7 @@ from click.testing import CliRunner
 
 import kit
 from kit.cli import main
+from tests import samples
 from tests.report.models import DATA, recorded
 
 
@@ -40,6 +41,17 @@ def test_the_command_in_the_page_exports_everything(tmp_path, monkeypatch):
     rows = pd.read_parquet("rows.parquet")
     assert len(rows) == comparison.rows.differing > 200 and rows.first_tree.notna().all()
     pd.testing.assert_frame_equal(pd.read_parquet("nodes.parquet"), comparison.trees.to_frame())
+
+
+def test_that_command_keeps_the_excluded_columns(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    x = samples.rows()[0].drop(columns="wood")
+    for seed in (1, 2):
+        samples.booster(x.to_numpy(), subsample=0.5, seed=seed).save_model(f"{seed}.ubj")
+    x.assign(**{"-id": x.index}).to_parquet("x.parquet")
+    compare("1.ubj", "2.ubj", "--data", "x.parquet", "--exclude=-id", "--html", "r.html")
+    assert compare(*command_in("r.html")[2:]).exit_code == 1
+    assert len(pd.read_parquet("rows.parquet")) == len(x)
 
 
 def test_that_command_keeps_the_key(tables):

@@ -14,7 +14,17 @@ import kit
 from kit.cli import main
 from tests.report.models import full, named_runs, shifted
 
-MARKERS = ("MARKhost", "MARKfolder", "MARKclass", "MARKlevel", "MARKid", "MARKdata", "MARKnote", "MARKfile")
+MARKERS = (
+    "MARKhost",
+    "MARKfolder",
+    "MARKclass",
+    "MARKlevel",
+    "MARKid",
+    "MARKdata",
+    "MARKnote",
+    "MARKfile",
+    "MARKcluster",
+)
 THRESHOLD = "76543"
 
 
@@ -22,7 +32,7 @@ THRESHOLD = "76543"
 def planted(tmp_path_factory):
     folder = tmp_path_factory.mktemp("MARKfolder")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(platform, "node", lambda: "MARKhost")
+        patch.setattr(platform, "node", lambda: "MARKhost.example")
         runs, rows = named_runs(
             folder,
             features=["colour", "size"],
@@ -36,6 +46,7 @@ def planted(tmp_path_factory):
         record = json.loads(file.read_text())
         record["notes"] += ["The store refused this run: cannot use /a b/c MARKnote", "Ran on MARKhost."]
         record["resolved"]["forcedbins_filename"] = f"MARKfile{index}.json"
+        record["parameters"]["cluster"] = f"MARKcluster{index}:54321"
         record["training"]["seed"] = 0
         file.write_text(json.dumps(record))
     return [run.path for run in runs], folder / "MARKdata.parquet"
@@ -88,6 +99,43 @@ def test_a_column_derived_from_a_category_does_not_name_it(tmp_path):
         views = (comparison.to_text, comparison.to_markdown, comparison.to_dict)
         texts = [*(str(view(redact=redact)) for view in views), *map(Path.read_text, tmp_path.iterdir())]
         assert ["MARKlevel" in text for text in texts] == [not redact] * 5
+
+
+def test_nor_does_the_cause_of_a_pair_that_the_report_does_not_lead_with(tmp_path):
+    plain, encoded = full(2, names=("size",)), full(2, names=("colour.MARKlevel",))
+    spec = msgspec.structs.replace(encoded.spec, extras={"encoding": {"columns": ["colour"]}})
+    encoded = replace(encoded, spec=spec)
+    models = (
+        plain,
+        shifted(plain, "threshold", [0]),
+        encoded,
+        shifted(shifted(encoded, "gain", [0]), "threshold", [0]),
+    )
+    for redact in (False, True):
+        kit.compare(*models).to_html(tmp_path / "r.html", redact=redact)
+        assert ("MARKlevel" in (tmp_path / "r.html").read_text()) != redact
+
+
+def test_an_error_is_redacted_too(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("MARKfile.csv").write_text("id,predict\nMARKid,1.5\nMARKid,2.5\n")
+    for arguments in (
+        ["compare", "MARKfile.csv", "MARKabsent.csv"],
+        ["compare", "MARKfile.csv", "MARKfile.csv", "--export-rows", "MARKfile.xls"],
+        ["gate", "MARKfile.yaml", "MARKfile.csv"],
+    ):
+        plain, redacted = (CliRunner().invoke(main, arguments + more) for more in ([], ["--redact"]))
+        assert "MARK" in plain.output and "MARK" not in redacted.output
+        assert redacted.exit_code == 2 and "without redact" in redacted.stderr
+    with pytest.raises(kit.KitError, match="without redact") as raised:
+        kit.assert_same("MARKfile.csv", "MARKfile.csv", key="id", redact=True)
+    assert raised.value.__suppress_context__
+
+
+def test_a_numbered_class_leaves_its_punctuation_outside_the_code_span():
+    model = full(1, classes=("u", "v"))
+    text = kit.compare(model, shifted(model, "threshold", [0])).to_markdown(redact=True)
+    assert "(round 0, class `#0`), the root" in text
 
 
 def test_gaps_do_not_give_a_prediction_away(tmp_path):

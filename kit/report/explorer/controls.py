@@ -17,14 +17,10 @@ from kit.errors import KitError
 from kit.locations import without_credentials
 from kit.report.explorer.markup import tag
 from kit.report.palette import SIDE_COLOURS
-from kit.report.privacy import HIDDEN
+from kit.report.privacy import discreetly
 
 Action = Callable[[], object]
 W = TypeVar("W", bound=widgets.Widget)
-
-
-def withheld(error: Exception) -> str:
-    return f"{type(error).__name__} {HIDDEN}. Run this without redact to see the message."
 
 
 class Guard:
@@ -36,12 +32,10 @@ class Guard:
     @contextmanager
     def showing_errors(self) -> Iterator[None]:
         try:
-            yield
+            with discreetly(self._redact):
+                yield
         except Exception as error:
-            if self._redact:
-                text = withheld(error)
-            else:
-                text = str(error) if isinstance(error, KitError) else traceback.format_exc()
+            text = str(error) if isinstance(error, KitError) else traceback.format_exc()
             self.message.value = tag("div.error", without_credentials(text), role="alert")
 
     def run(self, action: Action) -> None:

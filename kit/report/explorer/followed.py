@@ -10,10 +10,10 @@ from markupsafe import Markup
 
 from kit.diff.trace import RowTrace
 from kit.report import wording
-from kit.report.document import shown_rows
 from kit.report.explorer.controls import toolbar
 from kit.report.explorer.markup import joined, letter, note, table, tag
 from kit.report.explorer.view import View
+from kit.report.tables import shown_rows
 
 
 class FollowedRow(widgets.VBox):  # type: ignore[misc]
@@ -22,7 +22,7 @@ class FollowedRow(widgets.VBox):  # type: ignore[misc]
         assert rows is not None
         self._view, self._at = view, int(rows.at[index])
         self.trace = tracer.trace(np.array([self._at]))[0] if tracer else None
-        row = shown_rows(rows, np.array([index]), view.privacy, trace=False)[0]
+        row = shown_rows(rows, view.privacy, picked=np.array([index]), trace=False).to_pylist()[0]
         self.text, self.values = widgets.HTML(self._story(row["row"])), widgets.HTML()
         self.show_values = widgets.Checkbox(description="Show its feature values", indent=False)
         controls = [view.guard.button("Stop following", forget)]
@@ -38,11 +38,7 @@ class FollowedRow(widgets.VBox):  # type: ignore[misc]
             return tag(
                 "p", tag("b", f"Row {row}"), " gets the same value from every tree: it differs outside them."
             )
-        node = (
-            ""
-            if trace.parted_at is None
-            else f", at {'node ' + trace.parted_at if trace.parted_at else 'the root'}"
-        )
+        node = "" if trace.parted_at is None else f", at {wording.node_name(trace.parted_at)}"
         title = tag("p", tag("b", f"Row {row} first gets another value in tree {trace.first_tree}{node}."))
         return joined([title, *self._ways(trace)])
 

@@ -12,8 +12,7 @@ from kit.diff.study import Study
 from kit.errors import KitError
 from kit.report.explorer.controls import Clickable, Guard, Spot, toolbar
 from kit.report.explorer.markup import joined, note, swatch, tag
-from kit.report.explorer.verdict import SIGNS
-from kit.report.palette import VERDICT_COLOURS
+from kit.report.palette import VERDICT_COLOURS, VERDICT_SIGNS
 from kit.report.privacy import Privacy
 from kit.text import count, listed, printable, shortened
 
@@ -27,7 +26,6 @@ class GroupsPanel(widgets.VBox):  # type: ignore[misc]
     ) -> None:
         self._study, self._open_pair = study, open_pair
         self._group_traits = privacy.separation(study.separation).traits
-        self._privacy = privacy
         self._by_run = len(study.sides) <= _SHOWN
         # Each line of the matrix: its group, and the runs that it stands for.
         self._lines = [
@@ -49,7 +47,7 @@ class GroupsPanel(widgets.VBox):  # type: ignore[misc]
             for title in ("Lines", "Columns")
         )
         self.matrix = Clickable(guard)
-        keys = [swatch(VERDICT_COLOURS[name], f"{sign} {name}") for name, sign in SIGNS.items()]
+        keys = [swatch(VERDICT_COLOURS[name], f"{sign} {name}") for name, sign in VERDICT_SIGNS.items()]
         title = f"Which {'run' if self._by_run else 'group'} agrees with which"
         matrix = [
             widgets.HTML(tag("h4", title)),
@@ -65,19 +63,11 @@ class GroupsPanel(widgets.VBox):  # type: ignore[misc]
         self._draw()
 
     def _listing(self) -> Markup:
-        entries = (
-            tag(
-                "div.group",
-                tag("b", f"Group {position + 1}"),
-                f" {traits}",
-                note(
-                    count(len(group), "member"), ": ", listed((index + 1 for index in group), most=len(group))
-                ),
-            )
-            for position, (group, traits) in enumerate(
-                zip(self._study.groups, self._group_traits, strict=True)
-            )
-        )
+        entries = []
+        for position, group in enumerate(self._study.groups):
+            members = listed((index + 1 for index in group), most=len(group))
+            title = tag("b", f"Group {position + 1}"), f" {self._group_traits[position]}"
+            entries.append(tag("div.group", *title, note(f"{count(len(group), 'member')}: {members}")))
         return joined([tag("h4", "Groups of identical results"), tag("div.scroll", *entries)])
 
     def _draw(self) -> None:
@@ -89,24 +79,16 @@ class GroupsPanel(widgets.VBox):  # type: ignore[misc]
             for x, (other_group, others) in enumerate(columns):
                 try:
                     verdict = self._study.between(group, other_group)
-                except KitError as error:  # such as a model against bare predictions
-                    cells.append(tag("span.tick", "?", title=self._privacy.text(str(error))))
+                except KitError:  # such as a model against bare predictions
+                    cells.append(tag("span.tick", "?", title="These two cannot be compared"))
                     continue
-                chosen = ".chosen" if self.a.value in members and self.b.value in others else ""
-                pair = members[0], others[-1 if others is members else 0]
-                itself = ".faint" if pair[0] == pair[1] else ""
-                cells.append(
-                    tag(
-                        f"span.cell{chosen}{itself}",
-                        SIGNS[verdict],
-                        style=f"background:{VERDICT_COLOURS[verdict]}",
-                    )
-                )
-                if not itself:
+                a, b = members[0], others[-1 if others is members else 0]
+                marks = ".chosen" * (self.a.value in members and self.b.value in others) + ".faint" * (a == b)
+                colour = f"background:{VERDICT_COLOURS[verdict]}"
+                cells.append(tag(f"span.cell{marks}", VERDICT_SIGNS[verdict], style=colour))
+                if a != b:
                     area = _MARGIN + x * _CELL, y * _CELL, _CELL, _CELL
-                    spots.append(
-                        Spot(area, f"Open {pair[0] + 1} against {pair[1] + 1}", partial(self._choose, *pair))
-                    )
+                    spots.append(Spot(area, f"Open {a + 1} against {b + 1}", partial(self._choose, a, b)))
         grid = f"grid-template-columns:{_MARGIN}px repeat({len(columns)},{_CELL}px);grid-auto-rows:{_CELL}px"
         self.matrix.show(tag("div.grid", *cells, style=grid), spots)
 

@@ -9,42 +9,41 @@ import numpy as np
 from markupsafe import Markup
 
 from kit.diff.nodes import Kind
-from kit.numeric import sample
+from kit.report import wording
+from kit.report.by_round import histories, margin_gap
 from kit.report.explorer import plots
 from kit.report.explorer.controls import Clickable, Spot, toolbar
 from kit.report.explorer.markup import joined, note, swatch, tag
 from kit.report.explorer.view import View
 from kit.report.palette import KIND_COLOURS, KIND_MEANINGS
 from kit.report.tree_map import tree_map
-from kit.text import count, printable
+from kit.text import printable
 
 _ROUNDS, _LANES = 25, 10  # in the close-up
 _MOST_BANDS = 80
 _LINE = 22  # pixels
-_SAMPLED_ROWS = 500
 
 
 class MapPanel(widgets.VBox):  # type: ignore[misc]
     def __init__(self, view: View) -> None:
         assert view.pair.trees is not None
         self._view, self._map = view, tree_map(view.pair.trees, view.privacy)
-        self._grid, first = self._map.grid(), view.pair.trees.first
-        self._first = first.tree if first else None
+        self._grid, start = self._map.grid(), self._map.first or 0
         lanes, rounds = self._grid.shape
         self.overview, self.close_up = Clickable(view.guard), Clickable(view.guard)
         self.round = widgets.IntSlider(
-            first.round - 2 if first else 0, max=max(rounds - _ROUNDS, 0), description="Close-up from round"
+            int(self._map.round[start]) - 2, max=max(rounds - _ROUNDS, 0), description="Close-up from round"
         )
         self.lane = widgets.Dropdown(
             options=[(printable(self._map.lanes[lane]), lane) for lane in range(0, lanes, _LANES)],
-            index=0 if self._first is None else int(self._map.lane[self._first]) // _LANES,
+            index=int(self._map.lane[start]) // _LANES,
             description="and from",
             layout={"display": None if lanes > _LANES else "none"},
         )
         self.round.continuous_update = False
         moving = toolbar(*(view.guard.watch(each, self._draw_close_up) for each in (self.round, self.lane)))
         if rounds > _ROUNDS or lanes > _LANES:
-            self.overview.show(plots.overview(self._map, self._first), self._bands())
+            self.overview.show(plots.overview(self._map), self._bands())
         else:
             moving.layout.display = "none"
         self._draw_close_up()
@@ -59,29 +58,18 @@ class MapPanel(widgets.VBox):  # type: ignore[misc]
             swatch(KIND_COLOURS[kind], f"{KIND_MEANINGS[kind]} ({trees:,})")
             for kind, trees in zip(map(Kind, kinds), counts, strict=True)
         )
-        return joined(
-            [
-                tag("h4", "Every tree by round, coloured by how it differs. Click a cell to open its tree"),
-                *keys,
-            ]
-        )
+        title = "Every tree by round, coloured by how it differs. Click a cell to open its tree"
+        return joined([tag("h4", title), *keys])
 
     def _bands(self) -> list[Spot]:
         rounds = self._map.rounds
         step, scale = -(-rounds // _MOST_BANDS), plots.MAP_WIDTH / rounds
-        return [
-            Spot(
-                (
-                    plots.MAP_LEFT + start * scale,
-                    plots.MAP_TOP,
-                    min(step, rounds - start) * scale,
-                    plots.map_height(self._map),
-                ),
-                f"Close-up at round {start:,}",
-                partial(self._zoom, start),
-            )
-            for start in range(0, rounds, step)
-        ]
+        spots = []
+        for start in range(0, rounds, step):
+            left, width = plots.MAP_LEFT + start * scale, min(step, rounds - start) * scale
+            area = left, plots.MAP_TOP, width, plots.map_height(self._map)
+            spots.append(Spot(area, f"Close-up at round {start:,}", partial(self._zoom, start)))
+        return spots
 
     def _zoom(self, start: int) -> None:
         self.round.value = start
@@ -100,7 +88,7 @@ class MapPanel(widgets.VBox):  # type: ignore[misc]
                     cells.append(tag("span"))
                     continue
                 style = f"background:{KIND_COLOURS[Kind(self._map.kind[tree])]}"
-                first = tag("b.first", "1st") if tree == self._first else ""
+                first = tag("b.first", "1st") if tree == self._map.first else ""
                 cells.append(tag("span.cell.chosen" if first else "span.cell", first, style=style))
                 area = plots.MAP_LEFT + x * width, (y + 1) * _LINE, width, _LINE
                 spots.append(Spot(area, "Open this tree", partial(self._view.open_tree, tree)))
@@ -110,21 +98,10 @@ class MapPanel(widgets.VBox):  # type: ignore[misc]
         )
 
     def _growth(self) -> Markup:
-        pair, gaps, remarks = self._view.pair, None, []
-        if pair.trees and not pair.trees.equal:
-            if pair.rows and pair.tracer:
-                differing = pair.rows.at if pair.rows.differing else np.arange(pair.rows.compared)
-                chosen = differing[sample(len(differing), _SAMPLED_ROWS)]
-                noun = "differing row" if pair.rows.differing else "row"
-                gaps = pair.tracer.gap_by_round(chosen)
-                remarks.append(
-                    f"The gap is measured on {len(chosen):,} of the {count(len(differing), noun)}."
-                )
-            else:
-                remarks.append(self._view.untraced("see how the gap grows"))
-        if pair.metrics_part:
-            remarks.append("Per-round metrics first part in round {} ({}).".format(*pair.metrics_part))
-        a, b = (side.record.history if side.record else {} for side in (pair.a, pair.b))
-        histories = {name: (a.get(name, []), b.get(name, [])) for name in a | b}
-        drawn = [tag("h4", "Round by round"), plots.by_round(gaps, histories)] if gaps or histories else []
-        return joined([*drawn, note(" ".join(remarks))])
+        pair = self._view.pair
+        gap, metrics = margin_gap(pair), histories(pair)
+        remarks = [f"The gap is measured over {gap.over}."] if gap else []
+        if self._map.first is not None and not pair.tracer:
+            remarks.append(self._view.untraced("see how the gap grows"))
+        drawn = [tag("h4", "Round by round"), plots.by_round(gap, metrics)] if gap or metrics else []
+        return joined([*drawn, note(" ".join([*remarks, wording.metrics_part(pair)]))])

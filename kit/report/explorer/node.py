@@ -34,12 +34,8 @@ def node_details(trees: TreeDiff, tree: int, box: Box, privacy: Privacy) -> Mark
         )
         weight = [wording.exact(forest.trees.weight[tree], forest)] if weighted else []
         lines.append([letter(side), text, missing, *statistics, *weight])
-    title = joined(
-        [
-            f"{'Node ' + box.path if box.path else 'The root'} ",
-            swatch(KIND_COLOURS[box.kind], KIND_MEANINGS[box.kind]),
-        ]
-    )
+    kind = swatch(KIND_COLOURS[box.kind], KIND_MEANINGS[box.kind])
+    title = joined([f"At {wording.node_name(box.path)} ", kind])
     remarks = ["It lies below a differing split."] if box.cascade else []
     if box.moved:
         remarks.append(

@@ -10,7 +10,6 @@ import ipywidgets as widgets
 from kit import locations
 from kit.diff.builds.matrix import BuildMatrix
 from kit.diff.study import Study
-from kit.errors import KitError
 from kit.report.explorer.builds import BuildExplorer
 from kit.report.explorer.controls import Guard, dress, replace_children, toolbar
 from kit.report.explorer.explorer import Explorer, explore_study
@@ -21,6 +20,7 @@ from kit.runs.store import find_runs
 from kit.text import columns, count, printable
 
 _ALL = ""  # no experiment has this name
+_HINT = note("Choose two or more runs with Ctrl, Cmd or Shift held down, and press Compare.")
 
 
 class Picker(widgets.VBox):  # type: ignore[misc]
@@ -63,9 +63,7 @@ class Picker(widgets.VBox):  # type: ignore[misc]
         self.runs.value = [] if chosen == _ALL else listed
         self.runs.rows = min(max(len(listed), 2), 8)
         self.runs.layout.display, self.compare.disabled = None if listed else "none", not listed
-        self.status.value = note(
-            "Choose two or more runs with Ctrl, Cmd or Shift held down, and press Compare."
-        )
+        self.status.value = _HINT
         if not listed:
             self.status.value = tag(
                 "div.warning",
@@ -84,12 +82,14 @@ class Picker(widgets.VBox):  # type: ignore[misc]
         replace_children(self._result, [])
         runs = [self._found[at] for at in self.runs.value]
         if len(runs) < 2:
-            raise KitError("Choose two or more runs. Under “all experiments” they may come from several.")
-        hint, self.status.value = self.status.value, note(f"Comparing {count(len(runs), 'run')}…")
+            advice = "Choose two or more runs. Under “all experiments” they may come from several."
+            self.status.value = tag("div.warning", advice)
+            return
+        self.status.value = note(f"Comparing {count(len(runs), 'run')}…")
         try:
             self.explorer = explore_study(self._compare(runs), redact=self._redact)
         finally:
-            self.status.value = hint
+            self.status.value = _HINT
         self._result.children = [self.explorer]
 
     def __repr__(self) -> str:

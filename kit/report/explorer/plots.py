@@ -19,6 +19,7 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from kit.diff.nodes import Kind
 from kit.numeric import Array
+from kit.report.by_round import Gap, History
 from kit.report.explorer.markup import tag
 from kit.report.explorer.view import WIDTH
 from kit.report.histograms import Bin
@@ -45,14 +46,12 @@ _STYLE = {
     "legend.frameon": False,
 }
 
-History = Sequence[float | None]
-
 
 def map_height(trees: TreeMap) -> int:
     return min(max(16 * len(trees.lanes), 36), 16 * _MOST_LANE_TITLES)
 
 
-def overview(trees: TreeMap, first: int | None) -> Markup:
+def overview(trees: TreeMap) -> Markup:
     """Every tree as a cell, with the first that differs marked."""
     grid, height = trees.grid(), map_height(trees)
     colours = to_rgba_array([*(KIND_COLOURS[kind] for kind in sorted(Kind)), "white"])
@@ -62,8 +61,8 @@ def overview(trees: TreeMap, first: int | None) -> Markup:
         axes.imshow(colours[kinds], aspect="auto", interpolation="none")
         titled = range(0, len(trees.lanes), -(-len(trees.lanes) // _MOST_LANE_TITLES))
         axes.set_yticks(titled, [printable(shortened(trees.lanes[lane], 16)) for lane in titled])
-        if first is not None:
-            at = int(trees.round[first])
+        if trees.first is not None:
+            at = int(trees.round[trees.first])
             late = at > trees.rounds / 2
             above: dict[str, Any] = {"transform": axes.get_xaxis_transform(), "color": _INK, "clip_on": False}
             axes.plot(at, 1 + 6 / height, "v", **above)
@@ -73,19 +72,18 @@ def overview(trees: TreeMap, first: int | None) -> Markup:
         return _image(figure, "All trees by round and class")
 
 
-def by_round(gaps: tuple[Array, Array] | None, histories: Mapping[str, tuple[History, History]]) -> Markup:
+def by_round(gap: Gap | None, histories: Mapping[str, tuple[History, History]]) -> Markup:
     """How the gap grows, beside each training metric of both sides."""
-    places = [(60 + 306 * (n % 3), 24 + 170 * (n // 3), 240, 112) for n in range(len(histories) + bool(gaps))]
+    places = [(60 + 306 * (n % 3), 24 + 170 * (n // 3), 240, 112) for n in range(len(histories) + bool(gap))]
     with _figure(places[-1][1] + 150) as figure:
         panels = [_axes(figure, *place) for place in places]
-        if gaps:
+        if gap:
             panels[0].set_title("Margin gap")
-            panels[0].plot(
-                gaps[1], color=VERDICT_COLOURS["different"], label="largest", marker=_marker(gaps[1])
-            )
-            panels[0].plot(gaps[0], color=_INK, linestyle=":", label="mean", marker=_marker(gaps[0]))
+            marker = _marker(gap.mean)
+            panels[0].plot(gap.largest, color=VERDICT_COLOURS["different"], label="largest", marker=marker)
+            panels[0].plot(gap.mean, color=_INK, linestyle=":", label="mean", marker=marker)
             panels[0].set_ylim(bottom=0)
-        for axes, (name, sides) in zip(panels[bool(gaps) :], histories.items(), strict=True):
+        for axes, (name, sides) in zip(panels[bool(gap) :], histories.items(), strict=True):
             axes.set_title(printable(shortened(name, 36)))
             for (side, colour), values, line in zip(SIDE_COLOURS.items(), sides, ("-", "--"), strict=True):
                 rounds = [index for index, value in enumerate(values) if value is not None]

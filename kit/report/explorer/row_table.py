@@ -3,54 +3,38 @@
 from __future__ import annotations
 
 from functools import cached_property, partial
-from typing import Any
 
 import ipywidgets as widgets
 import numpy as np
+from markupsafe import Markup
 
 from kit.numeric import Array
-from kit.report.document import shown_rows
 from kit.report.explorer.controls import Clickable, Spot, toolbar
 from kit.report.explorer.markup import note, tag
 from kit.report.explorer.view import WIDTH, View
-from kit.report.wording import number
+from kit.report.tables import ROW_TITLES, row_cells, shown_rows
 from kit.text import count, shortened
 
 PAGE = 12
 _LINE = 24  # pixels
-# Each column's title and its share of the width.
-_COLUMNS = {
-    "row": ("row", 7),
-    "key": ("key", 11),
-    "column": ("column", 9),
-    "a": ("A", 16),
-    "b": ("B", 16),
-    "label_a": ("label A", 8),
-    "label_b": ("label B", 8),
-    "abs": ("gap", 8),
-    "rel": ("relative", 10),
-    "ulp": ("ULP", 10),
-    "tolerance": ("passes at", 11),
-    "first_tree": ("first tree", 11),
-}
+_WIDTHS = dict.fromkeys(ROW_TITLES, 10) | {"row": 7, "a": 16, "b": 16, "abs": 8}  # shares of the whole
 
 
 class RowTable(widgets.VBox):  # type: ignore[misc]
     def __init__(self, view: View) -> None:
         assert view.pair.rows is not None
         self._view, self._rows, guard = view, view.pair.rows, view.guard
-        self._listed = np.arange(self._rows.differing)
         self._sorted_by, self._descending = "abs", True
         self._traced = False
         with guard.showing_errors():  # the rows can be listed even if they cannot be traced
             self._traced = self._rows.first_trees(self._rows.at[:1]) is not None
-        self._measures = {"abs": self._rows.absolute}
-        if not view.privacy.redact:
-            self._measures |= {
-                "rel": self._rows.relative,
-                "ulp": self._rows.ulps,
-                "tolerance": self._rows.needed,
-            }
+        rows = self._rows
+        self._measures = {
+            "abs": rows.absolute,
+            "rel": rows.relative,
+            "ulp": rows.ulps,
+            "tolerance": rows.needed,
+        }
         self.page = guard.watch(widgets.BoundedIntText(1, min=1, description="Page"), self._draw)
         self.previous = guard.button("◀", partial(self._turn, -1))
         self.next = guard.button("▶", partial(self._turn, 1))
@@ -65,6 +49,7 @@ class RowTable(widgets.VBox):  # type: ignore[misc]
     def show(self, listed: Array) -> None:
         """List these of the differing rows, from the first page."""
         self._listed, self.page.value = listed, 1
+        self._ranking = Ranking(self._keys())
         self.page.max = max(1, -(-len(listed) // PAGE))
         self._draw()
 
@@ -78,12 +63,10 @@ class RowTable(widgets.VBox):  # type: ignore[misc]
         self.show(self._listed)
 
     def _find(self) -> None:
-        found = np.flatnonzero(
-            self._row_numbers[self._listed] == int(self.find.value) if self.find.value.isdecimal() else []
-        )
+        wanted = int(self.find.value) if self.find.value.isdecimal() else -1
+        found = np.flatnonzero(self._row_numbers[self._listed] == wanted)
         if len(found):
-            keys, at = self._keys(), found[0]
-            self.page.value = int((keys < keys[at]).sum() + (keys[:at] == keys[at]).sum()) // PAGE + 1
+            self.page.value = self._ranking.place(found[0]) // PAGE + 1
         self._draw()
         if self.find.value and not len(found):
             self.position.value = tag("b", f"No row {self.find.value} is among those listed")
@@ -108,65 +91,51 @@ class RowTable(widgets.VBox):  # type: ignore[misc]
 
     def _draw(self) -> None:
         start = (self.page.value - 1) * PAGE
-        self.picked = self._listed[ranked(self._keys(), start, start + PAGE)]
-        rows = shown_rows(self._rows, self.picked, self._view.privacy, trace=self._traced)
-        hidden = ("key", "a", "b", "label_a", "label_b") if self._view.privacy.redact else ()
-        names = [
-            name for name in _COLUMNS if name not in hidden and any(row.get(name) is not None for row in rows)
-        ]
-        unit = WIDTH / max(1, sum(_COLUMNS[name][1] for name in names))
-        widths = [int(_COLUMNS[name][1] * unit) for name in names]
-        titles, spots = [], []
-        for at, name in enumerate(names):
-            title = _COLUMNS[name][0]
-            if name in ("row", "first_tree", *self._measures):
-                spots.append(
-                    Spot(
-                        (sum(widths[:at]), 0, widths[at], _LINE),
-                        f"Sort by {title}",
-                        partial(self._sort, name),
-                    )
-                )
-                title += " ↕" if name != self._sorted_by else " ▼" if self._descending else " ▲"
-            titles.append(tag("span", title))
-        lines = [tag("div.line.titles", *titles)]
-        for y, (index, row) in enumerate(zip(self.picked.tolist(), rows, strict=True), 1):
+        picked = self._listed[self._ranking.between(start, start + PAGE)]
+        rows = shown_rows(self._rows, self._view.privacy, picked=picked, trace=self._traced).to_pylist()
+        cells = row_cells(self._rows, rows)
+        unit = WIDTH / max(1, sum(_WIDTHS[name] for name in cells))
+        widths = {name: int(_WIDTHS[name] * unit) for name in cells}
+        titles, spots = self._titles(widths)
+        lines, trees = [titles], self._view.pair.trees
+        for at, (index, row) in enumerate(zip(picked.tolist(), rows, strict=True)):
             marks = ".flipped" * row["flipped"] + ".found" * (str(row["row"]) == self.find.value)
-            lines.append(
-                tag(
-                    f"div.line{marks}",
-                    *(tag(f"span.{name}-cell", self._cell(name, row[name])) for name in names),
-                )
-            )
-            if self._view.pair.trees and len(self._view.pair.trees.kind_by_tree):
-                spots.append(
-                    Spot(
-                        (0, y * _LINE, WIDTH, _LINE),
-                        f"Follow row {row['row']}",
-                        partial(self._view.open_row, index),
-                    )
-                )
-        columns = " ".join(f"{width}px" for width in widths)
+            texts = (tag(f"span.{name}-cell", shortened(column[at], 24)) for name, column in cells.items())
+            lines.append(tag(f"div.line{marks}", *texts))
+            if trees and len(trees.kind_by_tree):
+                area = 0, (at + 1) * _LINE, WIDTH, _LINE
+                spots.append(Spot(area, f"Follow row {row['row']}", partial(self._view.open_row, index)))
+        columns = " ".join(f"{width}px" for width in widths.values())
         self.table.show(tag("div", *lines, style=f"--columns:{columns};--line:{_LINE}px"), spots)
         self.position.value = f"of {self.page.max:,} ({count(len(self._listed), 'row')})"
         self.previous.disabled, self.next.disabled = self.page.value == 1, self.page.value == self.page.max
 
-    def _cell(self, name: str, value: Any) -> str:
-        if isinstance(value, float) and name in ("a", "b"):
-            single = all(
-                values.dtype == np.float32 for pair in self._rows.numbers.values() for values in pair
-            )
-            return str(np.float32(value) if single else value)
-        if name in ("abs", "rel", "ulp", "tolerance"):
-            return number(value)
-        return "" if value is None else shortened(str(value), 24)
+    def _titles(self, widths: dict[str, int]) -> tuple[Markup, list[Spot]]:
+        titles, spots, left = [], [], 0
+        for name, width in widths.items():
+            title = ROW_TITLES[name]
+            if name in ("row", "first_tree", *self._measures):
+                spots.append(Spot((left, 0, width, _LINE), f"Sort by {title}", partial(self._sort, name)))
+                title += " ↕" if name != self._sorted_by else " ▼" if self._descending else " ▲"
+            titles.append(tag("span", title))
+            left += width
+        return tag("div.line.titles", *titles), spots
 
 
-def ranked(keys: Array, start: int, stop: int) -> Array:
-    """`argsort(keys, kind="stable")[start:stop]`, but faster: sorting values alone is vectorised."""
-    stop = min(stop, len(keys))
-    if start >= stop:
-        return np.zeros(0, np.intp)
-    low, high = np.sort(keys)[[start, stop - 1]]
-    between, before = np.flatnonzero((keys >= low) & (keys <= high)), int((keys < low).sum())
-    return between[np.argsort(keys[between], kind="stable")][start - before : stop - before]
+class Ranking:
+    """Parts of `argsort(keys, kind="stable")`, which is many times slower than sorting the values alone."""
+
+    def __init__(self, keys: Array) -> None:
+        self._keys, self._ordered = keys, np.sort(keys)
+
+    def between(self, start: int, stop: int) -> Array:
+        page = self._ordered[start:stop]
+        if not len(page):
+            return np.zeros(0, np.intp)
+        near = np.flatnonzero((self._keys >= page[0]) & (self._keys <= page[-1]))
+        before = np.searchsorted(self._ordered, page[0])
+        return near[np.argsort(self._keys[near], kind="stable")][start - before : stop - before]
+
+    def place(self, index: int) -> int:
+        key = self._keys[index]
+        return int(np.searchsorted(self._ordered, key) + np.count_nonzero(self._keys[:index] == key))

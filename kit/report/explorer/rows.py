@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-
 import ipywidgets as widgets
 import numpy as np
 from markupsafe import Markup
@@ -15,7 +13,6 @@ from kit.report.explorer.row_table import RowTable
 from kit.report.explorer.view import View
 from kit.report.palette import VERDICT_COLOURS
 from kit.report.row_figures import RowFigures
-from kit.text import count
 
 _MOST_FLIPS = 200
 
@@ -24,8 +21,11 @@ class RowsPanel(widgets.VBox):  # type: ignore[misc]
     def __init__(self, view: View) -> None:
         assert view.pair.rows is not None
         self._rows = rows = view.pair.rows
-        self._privacy, self._figures = view.privacy, RowFigures(rows, view.privacy)
-        super().__init__([widgets.HTML(joined(tag("p", line) for line in self._remarks()))])
+        self._figures = RowFigures(rows, view.privacy, most_flips=_MOST_FLIPS)
+        remarks = (
+            [] if rows.differing else [f"No row differs among the {rows.compared:,} that both sides have."]
+        )
+        super().__init__([widgets.HTML(joined(tag("p", line) for line in remarks + self._figures.remarks))])
         if not rows.differing:
             return
         # Labels and texts have no gap, so without numbers every tolerance gives one count.
@@ -52,33 +52,15 @@ class RowsPanel(widgets.VBox):  # type: ignore[misc]
         self._count()
         self._list()
 
-    def _remarks(self) -> Iterator[str]:
-        rows = self._rows
-        if not rows.differing:
-            yield f"No row differs among the {rows.compared:,} that both sides have."
-        yield from self._figures.one_sided
-        if any(rows.nonfinite.values()):
-            yield "NaN: {nan_a:,} in A, {nan_b:,} in B. Infinite: {inf_a:,} in A, {inf_b:,} in B.".format(
-                **rows.nonfinite
-            )
-
     def _flips(self) -> Markup:
-        flips = self._rows.flips
+        flips, others = self._figures.flips, self._figures.other_flips
         if not flips:
             return Markup()
-        lines = (
-            [
-                *("(none)" if label is None else self._privacy.label(label) for label in labels),
-                f"{rows:,}",
-                bar(rows / flips[0][2], VERDICT_COLOURS["different"]),
-            ]
-            for *labels, rows in flips[:_MOST_FLIPS]
-        )
-        rest = note(f"and {count(len(flips) - _MOST_FLIPS, 'rarer way')}") if len(flips) > _MOST_FLIPS else ""
+        colour = VERDICT_COLOURS["different"]
+        lines = [[a, b, f"{rows:,}", bar(rows / flips[0][2], colour)] for a, b, rows in flips]
+        lines += [["all others", "", f"{others:,}", ""]] if others else []
         titles = [joined([letter("A"), "says"]), joined([letter("B"), "says"]), "rows", ""]
-        return joined(
-            [tag("h4", "Label flips by class"), tag("div.scroll.short", table(titles, lines), rest)]
-        )
+        return joined([tag("h4", "Label flips by class"), tag("div.scroll.short", table(titles, lines))])
 
     def _count(self) -> None:
         rows, beyond = self._rows, self._beyond[self.tolerance.value]
@@ -87,16 +69,8 @@ class RowsPanel(widgets.VBox):  # type: ignore[misc]
             "within the tolerance": rows.differing - beyond,
             "beyond it": beyond,
         } | ({"with a flipped label": rows.label_flips} if rows.labels else {})
-        passing = self._figures.passing
-        remark = "No tolerance lets all rows pass." if passing is None else f"All rows pass from {passing!r}."
-        self.counts.value = joined(
-            [
-                tag(
-                    "p.counts", *(tag("span", tag("b", f"{n:,}"), f" {what}") for what, n in figures.items())
-                ),
-                note(f"{remark} The verdict stays that of the tolerance {rows.tol:g}."),
-            ]
-        )
+        counts = (tag("span", tag("b", f"{number:,}"), f" {what}") for what, number in figures.items())
+        self.counts.value = joined([tag("p.counts", *counts), note(self._figures.passing)])
         if self.listing.value == "beyond the tolerance":
             self._list()
 

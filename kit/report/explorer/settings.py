@@ -11,6 +11,7 @@ from kit.report import wording
 from kit.report.explorer.markup import bar, joined, letter, note, table, tag
 from kit.report.explorer.view import View
 from kit.report.palette import SIDE_COLOURS
+from kit.report.settings import importances, settings
 
 
 class SettingsPanel(widgets.VBox):  # type: ignore[misc]
@@ -28,18 +29,11 @@ class SettingsPanel(widgets.VBox):  # type: ignore[misc]
         facts = self._pair.facts
         if not facts:
             return note("Settings, data and environment are known only where both sides are stored runs.")
-        shown = [fact for fact in facts if fact.differs or not self.only_differences.value]
-        lines = (
-            [
-                fact.section,
-                fact.name,
-                *(
-                    tag("mark" if fact.differs else "span", wording.fact_text(value))
-                    for value in self._privacy.values(fact)
-                ),
-            ]
-            for fact in shown
-        )
+        shown = settings(self._pair, self._privacy, only_differing=self.only_differences.value)
+        lines = []
+        for each in shown:
+            element = "mark" if each.state == "differs" else "span"
+            lines.append([each.section, each.name, tag(element, each.a), tag(element, each.b)])
         states = [fact.state for fact in facts]
         tally = (
             f"{states.count('differs'):,} differing, {states.count('same'):,} equal, and "
@@ -49,7 +43,7 @@ class SettingsPanel(widgets.VBox):  # type: ignore[misc]
         return joined([tag("h4", "Settings, data and environment"), listing, note(tally)])
 
     def _importances(self) -> Markup:
-        everything = self._pair.importances
+        everything = importances(self._pair, self._privacy)
         if not everything:
             return Markup()
         sizes = [
@@ -62,10 +56,7 @@ class SettingsPanel(widgets.VBox):  # type: ignore[misc]
             return joined([bar(share, colour), wording.number(value, digits=9)])
 
         lines = [
-            [
-                self._privacy.feature(name, (self._pair.b if a is None else self._pair.a).forest),
-                *map(cell, (a, b), SIDE_COLOURS.values()),
-            ]
+            [name, *map(cell, (a, b), SIDE_COLOURS.values())]
             for name, a, b in everything
             if a != b or not self.only_differences.value
         ]

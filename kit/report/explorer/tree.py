@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left, bisect_right
 from functools import partial
 
 import ipywidgets as widgets
@@ -9,10 +10,11 @@ import numpy as np
 from markupsafe import Markup
 
 from kit.diff.nodes import Kind
+from kit.numeric import Array
 from kit.report.explorer.controls import Clickable, replace_children, toolbar
 from kit.report.explorer.diagram import diagram
 from kit.report.explorer.followed import FollowedRow
-from kit.report.explorer.markup import joined, note, swatch, tag
+from kit.report.explorer.markup import note, swatch, tag
 from kit.report.explorer.node import node_details
 from kit.report.explorer.view import View
 from kit.report.palette import KIND_COLOURS, KIND_MEANINGS
@@ -43,11 +45,11 @@ class TreePanel(widgets.VBox):  # type: ignore[misc]
         super().__init__(
             [controls, self._row, self.title, self.details, self.diagram, widgets.HTML(note(hint))]
         )
-        self.show_tree(self._trees.first.tree if self._trees.first else 0)
+        self.show_tree(self._map.first or 0)
 
     def show_tree(self, tree: int) -> None:
         self._load(tree)
-        self._choose(next(iter(self._stops()), ""))
+        self._choose(self._path(self._stops()[0]) if self._map.kind[tree] else "")
 
     def show_row(self, index: int) -> None:
         self.followed = FollowedRow(self._view, index, self._forget_row)
@@ -67,34 +69,42 @@ class TreePanel(widgets.VBox):  # type: ignore[misc]
         with self._view.guard.showing_errors():  # the trees can be shown even if the rows cannot be scored
             moved = tracer.moved(tree) if (tracer := self._view.pair.tracer) else None
         self._layout = TreeLayout(self._trees, tree, self._view.privacy, moved=moved)
-        self._differences = self._trees.differences(tree)
 
-    def _stops(self) -> list[str]:
-        """The paths that next and previous visit in this tree, earliest first."""
-        paths = list(dict.fromkeys(difference.path for difference in self._differences))
-        if self.cascade.value:
-            return paths
-        parted = {difference.path for difference in self._differences if difference.kind != Kind.WEIGHT}
-        return [path for path in paths if not any(path[:depth] in parted for depth in range(len(path)))]
+    def _stops(self) -> Array:
+        """The nodes of A that next and previous visit in this tree, earliest first."""
+        trees, tree = self._trees, self.tree.value
+        within = slice(*np.searchsorted(trees.tree, np.array([tree, tree + 1], trees.tree.dtype)))
+        nodes = trees.node_a[within] if self.cascade.value else trees.node_a[within][~trees.cascade[within]]
+        differs_as_a_whole = tree >= trees.compared or trees.reweighted[tree]
+        return np.union1d(nodes, [trees.a.find(tree, "")]) if differs_as_a_whole else nodes
 
-    def _stops_ahead(self, direction: int) -> list[str]:
-        here, stops = (len(self.path), self.path), self._stops()[::direction]
-        return [path for path in stops if path != self.path and ((len(path), path) > here) == (direction > 0)]
+    def _path(self, node: int) -> str:
+        return self._trees.a.path(node) if node >= 0 else ""
+
+    def _stops_around(self) -> tuple[Array, Array]:
+        """Those before the chosen node and those after it. A deep tree has too many to spell each path."""
+
+        def order(node: int) -> tuple[int, str]:
+            return len(path := self._path(node)), path
+
+        stops, here = self._stops(), (len(self.path), self.path)
+        return stops[: bisect_left(stops, here, key=order)], stops[bisect_right(stops, here, key=order) :]
 
     def _trees_ahead(self, direction: int) -> list[int]:
         ahead = self._differing[(self._differing - self.tree.value) * direction > 0]
         return ahead[::direction][:1].tolist()
 
     def _step(self, direction: int) -> None:
-        if stops := self._stops_ahead(direction):
-            self._choose(stops[0])
+        ahead = self._stops_around()[direction > 0][::direction]
+        if len(ahead):
+            self._choose(self._path(ahead[0]))
         else:
             self._step_tree(direction)
 
     def _step_tree(self, direction: int) -> None:
         for tree in self._trees_ahead(direction):
             self._load(tree)
-            self._choose(self._stops()[::direction][0])
+            self._choose(self._path(self._stops()[::direction][0]))
 
     def _choose(self, path: str) -> None:
         self.path, tree = path, self.tree.value
@@ -106,22 +116,15 @@ class TreePanel(widgets.VBox):  # type: ignore[misc]
         )
         self.diagram.show(*diagram(boxes, path, self._choose))
         chosen = next(box for box in boxes if box.path == path)
-        self.title.value = self._heading(tree)
+        before, after = map(len, self._stops_around())
+        self.title.value = self._heading(tree, before, after)
         self.details.value = node_details(self._trees, tree, chosen, self._view.privacy)
-        self.previous.disabled = not (self._stops_ahead(-1) or self._trees_ahead(-1))
-        self.next.disabled = not (self._stops_ahead(1) or self._trees_ahead(1))
+        self.previous.disabled = not (before or self._trees_ahead(-1))
+        self.next.disabled = not (after or self._trees_ahead(1))
         self.next_tree.disabled = not self._trees_ahead(1)
 
-    def _heading(self, tree: int) -> Markup:
-        kind, lane = Kind(self._map.kind[tree]), self._map.lanes[self._map.lane[tree]]
-        place = f"Tree {tree}: round {self._map.round[tree]}" + (
-            f", {lane}" if len(self._map.lanes) > 1 else ""
-        )
-        stops = self._stops()
-        position = (
-            f"difference {stops.index(self.path) + 1} of {len(stops)} in this tree"
-            if self.path in stops
-            else ""
-        )
-        keys = joined([swatch(KIND_COLOURS[kind], KIND_MEANINGS[kind]), tag("span.key", position)])
-        return tag("p.heading", tag("b", place), keys)
+    def _heading(self, tree: int, before: int, after: int) -> Markup:
+        kind, stops = Kind(self._map.kind[tree]), len(self._stops())
+        position = f"difference {before + 1:,} of {stops:,} in this tree" if before + after < stops else ""
+        keys = swatch(KIND_COLOURS[kind], KIND_MEANINGS[kind]), tag("span.key", position)
+        return tag("p.heading", tag("b", self._map.title(tree)), *keys)

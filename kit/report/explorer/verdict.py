@@ -12,18 +12,13 @@ from kit.diff.verdict import Verdict
 from kit.report import wording
 from kit.report.explorer.markup import joined, letter, note, prose, table, tag
 from kit.report.overview import Overview, overview
-from kit.report.palette import VERDICT_COLOURS
+from kit.report.palette import VERDICT_COLOURS, VERDICT_SIGNS
 from kit.report.privacy import Privacy
-from kit.text import listed, shortened
-
-SIGNS = {"identical": "=", "close": "≈", "different": "≠"}
+from kit.text import shortened
 
 
 def of_study(study: Study, privacy: Privacy) -> Markup:
-    finding = tag("p", study.separation.finding)
-    return joined(
-        [_banner(study.verdict, wording.sentence(study, privacy), finding), _unchecked(study.unchecked)]
-    )
+    return _banner(study.verdict, wording.sentence(study, privacy), tag("p", study.separation.finding))
 
 
 def of_pair(study: Study, pair: Pair, privacy: Privacy) -> Markup:
@@ -34,22 +29,15 @@ def of_pair(study: Study, pair: Pair, privacy: Privacy) -> Markup:
     bodies = {
         "Does it matter?": list(_impact(seen)),
         "Why?": list(_causes(seen)),
-        "Where do they part?": list(_divergences(seen, pair)),
+        "Where do they part?": list(_divergences(seen)),
     }
     cards = (tag("div.card", tag("h4", title), *body) for title, body in bodies.items() if body)
-    titles = [
-        "held-out metric",
-        letter("A"),
-        letter("B"),
-        "change",
-        "spread between seeds" if any(line[-1] for line in seen.metrics) else "",
-    ]
     return joined(
         [
             _banner(seen.verdict, seen.sentence, *names),
             tag("div.cards", *cards),
-            table(titles, seen.metrics) if seen.metrics else "",
-            _unchecked(pair.unchecked),
+            table(seen.metrics[0], seen.metrics[1:]) if seen.metrics else "",
+            _unchecked(seen.unchecked),
             *map(note, seen.notes),
         ]
     )
@@ -58,7 +46,9 @@ def of_pair(study: Study, pair: Pair, privacy: Privacy) -> Markup:
 def _banner(verdict: Verdict, sentence: str, *below: object) -> Markup:
     word, _, rest = sentence.partition(":")
     text = tag("div", tag("p.sentence", tag("b", word, ":"), rest), *below)
-    return tag("div.banner", tag("span.sign", SIGNS[verdict]), text, style=f"--c:{VERDICT_COLOURS[verdict]}")
+    return tag(
+        "div.banner", tag("span.sign", VERDICT_SIGNS[verdict]), text, style=f"--c:{VERDICT_COLOURS[verdict]}"
+    )
 
 
 def _impact(seen: Overview) -> Iterator[Markup]:
@@ -70,20 +60,17 @@ def _impact(seen: Overview) -> Iterator[Markup]:
 
 def _causes(seen: Overview) -> Iterator[Markup]:
     for rank, cause in enumerate(seen.causes):
-        title = cause.cause, tag("small", f" {cause.confidence}")
-        body = tag("p", cause.evidence), tag("p", tag("b", "Fix: "), prose(cause.fix))
-        if rank:
-            yield tag("details", tag("summary", "Or ", *title), *body)
-        else:
-            yield joined([tag("p.lead", *title), *body])
+        title = wording.cause_title(cause)
+        body = tag("p", prose(cause.evidence)), tag("p", tag("b", "Fix: "), prose(cause.fix))
+        yield tag("details", tag("summary", title), *body) if rank else joined([tag("p.lead", title), *body])
 
 
-def _divergences(seen: Overview, pair: Pair) -> Iterator[Markup]:
+def _divergences(seen: Overview) -> Iterator[Markup]:
     for rank, each in enumerate(seen.divergences):
         yield tag("p" if rank else "p.lead", f"{each.title}: {each.place}", tag("small", f" {each.kind}"))
         yield from (tag("p.code", letter("A"), each.a), tag("p.code", letter("B"), each.b))
-    if pair.trees and pair.trees.model:
-        yield tag("p", f"Outside the trees: {listed(pair.trees.model, most=20)}")
+    if seen.outside:
+        yield tag("p", seen.outside)
 
 
 def _unchecked(lines: Sequence[str]) -> Markup:

@@ -9,10 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from kit.diff.nodes import Kind
-from kit.diff.trees import TreeDiff
 from kit.numeric import Array
-from kit.report.privacy import Privacy
-from kit.report.tree_map import tree_map
+from kit.report.tree_map import TreeMap
 
 _MOST_POINTS = 200
 _LARGEST = 1e300  # beyond it, the arithmetic of an axis overflows
@@ -44,8 +42,7 @@ class LineChart:
     mark: float | None
 
 
-def map_chart(diff: TreeDiff, privacy: Privacy, *, most_lanes: int, most_columns: int) -> MapChart:
-    found = tree_map(diff, privacy)
+def map_chart(found: TreeMap, *, most_lanes: int, most_columns: int) -> MapChart:
     per_lane, per_column = -(-len(found.lanes) // most_lanes), -(-found.rounds // most_columns)
     lane, column = found.lane // per_lane, found.round // per_column
     trees = np.full((lane.max() + 1, column.max() + 1), -1)
@@ -55,7 +52,7 @@ def map_chart(diff: TreeDiff, privacy: Privacy, *, most_lanes: int, most_columns
     kinds = np.where(trees >= 0, found.kind[trees].astype(int), -1)
     totals = np.bincount(found.kind, minlength=len(Kind)).tolist()
     lanes = [name + (" …" if per_lane > 1 else "") for name in found.lanes[::per_lane]]
-    first = (int(lane[diff.first.tree]), int(column[diff.first.tree])) if diff.first else None
+    first = None if found.first is None else (int(lane[found.first]), int(column[found.first]))
     ticks = [(100 * (at // per_column + 0.5) / trees.shape[1], f"{at:,}") for at in _steps(found.rounds)]
     strokes = [(kind, _runs(kinds == kind), totals[kind]) for kind in Kind if totals[kind]]
     return MapChart(lanes, trees, strokes, first, ticks, per_lane * per_column > 1)

@@ -15,6 +15,7 @@ from kit.report import wording
 from kit.report.html.row_list import ListedRow
 from kit.report.privacy import Privacy
 from kit.report.tree_layout import Box, Node, TreeLayout
+from kit.report.tree_map import tree_map
 from kit.report.wording import number
 from kit.text import count, printable, shortened
 
@@ -42,6 +43,7 @@ class Diagrams:
         self, pair: Pair, diff: TreeDiff, tracer: Tracer | None, privacy: Privacy, room: int
     ) -> None:
         self._pair, self._diff, self._tracer, self._privacy, self._room = pair, diff, tracer, privacy, room
+        self._map = tree_map(diff, privacy)
         self._layouts: dict[int, tuple[TreeLayout, str]] = {}
         self._nodes: dict[Node | None, tuple[str, ...] | None] = {None: None}
         self._known: dict[object, int | None] = {}
@@ -106,13 +108,10 @@ class Diagrams:
         return self._layouts[tree]
 
     def _title(self, tree: int) -> str:
-        (first,) = self._diff.differences(tree, most=1) or (None,)
-        if first is None:
-            return f"Tree {tree}"
-        label = f", class {self._privacy.label(first.label)}" if self._diff.a.spec.outputs > 1 else ""
-        title = f"Tree {tree}: round {first.round}{label}"
-        if first.kind in (Kind.WEIGHT, Kind.ABSENT):
-            title += ". A: {}. B: {}".format(*wording.both_values(self._diff, first, self._privacy))
+        title = self._map.title(tree)
+        if tree >= self._diff.compared or self._diff.reweighted[tree]:
+            (whole,) = self._diff.differences(tree, most=1)
+            title += ". A: {}. B: {}".format(*wording.both_values(self._diff, whole, self._privacy))
         return title
 
     def _box(self, box: Box, parent: int) -> tuple[Any, ...]:

@@ -137,5 +137,6 @@ def templates() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.filters |= {"short": inert, "number": wording.number, "commas": "{:,}".format}
+    environment.filters["cause_title"] = wording.cause_title
     environment.globals |= {"palette": palette, "share": share, "diagram_columns": COLUMNS}
     return environment

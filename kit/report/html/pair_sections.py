@@ -10,8 +10,8 @@ import numpy as np
 
 from kit.diff.pair import Pair
 from kit.diff.study import Study
-from kit.numeric import sample
 from kit.report import wording
+from kit.report.by_round import histories, margin_gap
 from kit.report.export import export_command
 from kit.report.html.charts import LineChart, line_chart, map_chart
 from kit.report.html.diagrams import Diagrams, inert
@@ -19,11 +19,12 @@ from kit.report.html.row_list import RowList, feature_values, row_list
 from kit.report.overview import overview
 from kit.report.privacy import Privacy
 from kit.report.row_figures import RowFigures
-from kit.text import count, listed
+from kit.report.settings import importances, settings
+from kit.report.tree_map import tree_map
+from kit.text import count
 
 FULL_DETAIL = 256
-_GAP_WALKS = 150_000  # rows x trees: enough for a curve, and quick
-_MOST_ROWS, _MOST_LANES, _MOST_IMPORTANCES, _MOST_CURVES = 200, 30, 12, 2
+_MOST_ROWS, _MOST_LANES, _MOST_FLIPS, _MOST_IMPORTANCES, _MOST_CURVES = 200, 30, 8, 12, 2
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,25 +46,24 @@ class PairSections:
         self._most_features = max(1, detail // 4)
         self.overview = overview(study, pair, privacy)
         self.command = export_command(pair, privacy)
-        self.outside = listed(pair.trees.model, most=20) if pair.trees else ""
-        lanes = min(_MOST_LANES, detail)
-        self.map = map_chart(trees, privacy, most_lanes=lanes, most_columns=4 * detail) if trees else None
-        self.gap_rows, self.gap = self._gap()
+        self.map = trees and map_chart(
+            tree_map(trees, privacy), most_lanes=min(_MOST_LANES, detail), most_columns=4 * detail
+        )
+        gap = margin_gap(pair) if tracer else None
+        self.gap = gap and line_chart([gap.mean, gap.largest], gaps=True)
+        self.gap_rows = gap and gap.over
         self.curves = list(self._curves()) if pair.verdict != "identical" else []
         splits_traced = tracer and trees and len(trees.split_trees)
         self.moving = wording.moving_split(pair.first_that_matters) if splits_traced else ""
-        self.row_figures = RowFigures(rows, privacy) if rows else None
+        self.row_figures = RowFigures(rows, privacy, most_flips=_MOST_FLIPS) if rows else None
         self.listed: RowList | None = None
         if rows and rows.differing:
             self.listed = row_list(rows, tracer, privacy, most=min(_MOST_ROWS, detail))
-        facts = sorted(pair.facts, key=lambda fact: not fact.differs)[: max(8, 2 * detail)]
-        self.facts = [(fact, *map(wording.fact_text, privacy.values(fact))) for fact in facts]
-        known = [entry for entry in pair.importances if entry[1] or entry[2]]
+        everything = settings(pair, privacy, only_differing=False)
+        self.settings = sorted(everything, key=lambda each: each.state != "differs")[: max(8, 2 * detail)]
+        known = importances(pair, privacy)
         self._importances = known if any(a != b for _, a, b in known) else []
-        self.importances = [
-            (privacy.feature(name, (pair.b if a is None else pair.a).forest), a, b)
-            for name, a, b in self._importances[: min(_MOST_IMPORTANCES, detail)]
-        ]
+        self.importances = self._importances[: min(_MOST_IMPORTANCES, detail)]
         self.diagrams: Diagrams | None = None
 
     def draw(self, room: int) -> None:
@@ -92,7 +92,7 @@ class PairSections:
                 yield f"The diagrams of {undrawn:,} of the {differing:,} differing trees."
             yield "In the diagrams, the nodes below each fold."
         yield from self._left_out_of_rows()
-        if unlisted := len(self._pair.facts) - len(self.facts):
+        if unlisted := len(self._pair.facts) - len(self.settings):
             yield f"{count(unlisted, 'setting')}; --json lists all that differ."
         if lesser := len(self._importances) - len(self.importances):
             yield f"The importances of {count(lesser, 'lesser feature')}."
@@ -113,19 +113,8 @@ class PairSections:
         elif self._tracer and not self._privacy.redact:
             yield "The rows' feature values, which --show-features adds."
 
-    def _gap(self) -> tuple[str, LineChart | None]:
-        if not (self._tracer and self.trees and self.rows and self.rows.differing):
-            return "", None
-        most = min(1000, max(20, _GAP_WALKS // len(self.trees.kind_by_tree)))
-        chosen = self.rows.at[sample(self.rows.differing, most)]
-        which = "all" if len(chosen) == self.rows.differing else "a random sample of"
-        chart = line_chart(self._tracer.gap_by_round(chosen), gaps=True)
-        return f"{which} {count(len(chosen), 'differing row')}", chart
-
     def _curves(self) -> Iterator[tuple[str, LineChart]]:
-        a, b = (side.record.history if side.record else {} for side in (self._pair.a, self._pair.b))
         parting, parted = self._pair.metrics_part or (None, None)
-        names = sorted(a.keys() & b.keys(), key=lambda name: (name != parted, name.startswith("train"), name))
-        for name in names[:_MOST_CURVES]:
-            if chart := line_chart([a[name], b[name]], mark=parting if name == parted else None):
+        for name, sides in list(histories(self._pair).items())[:_MOST_CURVES]:
+            if chart := line_chart(sides, mark=parting if name == parted else None):
                 yield name + (f", first apart in round {parting}" if name == parted else ""), chart

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,24 +11,18 @@ from kit.arrow import from_numpy
 from kit.diff.pair import Pair
 from kit.diff.rows import RowDiff
 from kit.numeric import sample
-from kit.report.document import shown_rows
-from kit.report.privacy import HIDDEN, Privacy
-from kit.report.wording import number
+from kit.report.privacy import Privacy
+from kit.report.tables import ROW_TITLES, row_cells, shown_rows
 
 if TYPE_CHECKING:
     from kit.diff.trace import RowTrace, Tracer
 
-_TITLES = {
-    **{"row": "Row", "key": "Key", "column": "Column", "a": "A", "b": "B", "abs": "Gap", "ulp": "ULP"},
-    **{"label_a": "Label in A", "label_b": "Label in B", "first_tree": "First tree"},
-}
 _NUMERIC = ("row", "a", "b", "abs", "ulp", "first_tree")
 
 
 @dataclass(frozen=True)
 class ListedRow:
     at: int  # among the rows on both sides
-    row: int
     cells: list[str]
     sampled: bool
     flipped: bool
@@ -48,37 +42,23 @@ def row_list(diff: RowDiff, tracer: Tracer | None, privacy: Privacy, *, most: in
     others = np.delete(np.arange(diff.differing), worst)
     others = others[sample(len(others), most - len(worst))]
     picked = np.concatenate([worst, others[np.argsort(-diff.absolute[others], kind="stable")]])
-    rows = shown_rows(diff, picked, privacy, trace=False)
+    rows = shown_rows(diff, privacy, picked=picked, trace=False).to_pylist()
     traces = tracer.trace(diff.at[picked], rank_trees=False) if tracer else [None] * len(rows)
     for row, trace in zip(rows, traces, strict=True):
         row["first_tree"] = trace.first_tree if trace else None
-    unneeded = {"column"} if len(diff.numbers) < 2 else set()
-    unneeded |= set() if diff.numbers else {"abs", "ulp"}
-    names = [
-        name
-        for name in _TITLES
-        if name not in unneeded and any(row.get(name) not in (None, HIDDEN) for row in rows)
-    ]
-    single = all(values.dtype == np.float32 for pair in diff.numbers.values() for values in pair)
-
-    def cell(name: str, value: Any) -> str:
-        if name in ("abs", "ulp"):
-            return number(value)
-        return "" if value is None else str(np.float32(value) if single and name in ("a", "b") else value)
-
+    cells = row_cells(diff, rows, without=("rel", "tolerance"))
     listed = [
         ListedRow(
-            at,
-            row["row"],
-            [cell(name, row[name]) for name in names],
-            position >= len(worst),
-            row["flipped"],
-            row["tolerance"],
-            trace,
+            at=int(diff.at[index]),
+            cells=[column[position] for column in cells.values()],
+            sampled=position >= len(worst),
+            flipped=row["flipped"],
+            needed=row.get("tolerance"),
+            trace=trace,
         )
-        for position, (at, row, trace) in enumerate(zip(diff.at[picked].tolist(), rows, traces, strict=True))
+        for position, (index, row, trace) in enumerate(zip(picked, rows, traces, strict=True))
     ]
-    return RowList([(name, _TITLES[name], name in _NUMERIC) for name in names], listed, len(others))
+    return RowList([(name, ROW_TITLES[name], name in _NUMERIC) for name in cells], listed, len(others))
 
 
 def feature_values(pair: Pair, rows: list[ListedRow], *, most: int) -> list[list[tuple[str, str]]]:

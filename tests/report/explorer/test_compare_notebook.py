@@ -39,6 +39,7 @@ def test_redaction_covers_outputs_and_widget_state(planted, tmp_path):  # noqa: 
     (a, b), data = planted
     report = tmp_path / "MARKfile.html"
     outputs, state = executed(tmp_path, a=a, b=b, data=data, html=report, tol="1e-3", redact="true")
+    assert "not this notebook" in outputs
     for found in (outputs, state, report.read_text()):
         assert "Different" in found
         assert [marker for marker in (*MARKERS, THRESHOLD) if marker in found] == []

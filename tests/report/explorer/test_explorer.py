@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 import kit
 from kit.report.explorer import explore_study
-from kit.report.explorer.row_table import ranked
+from kit.report.explorer.row_table import Ranking
 from kit.runs.store import new_identity, write_run
 from tests import samples
 from tests.report.explorer.driving import click, tab, text, titles, tour
@@ -54,7 +54,7 @@ def test_every_kind_of_input(things, data, tabs, said):
 def test_tabs_are_drawn_when_opened_and_settings_start_with_differences(runs):
     explorer = kit.compare(*runs[:2]).explore()
     assert list(explorer.tabs.panels) == ["Map"]
-    assert "seed likely" in text(explorer.summary)
+    assert "Likely cause: seed" in text(explorer.summary)
     settings = tab(explorer, "Settings")
     assert "training seed 1 2" in text(settings)
     assert "host.name" not in text(settings)
@@ -116,7 +116,7 @@ def test_the_table_sorts_and_pages_through_all_rows_and_follows_the_tolerance():
         return pages
 
     assert listed() == np.argsort(-gaps)[:49].tolist()
-    click(table.table, "Sort by row")
+    click(table.table, "Sort by Row")
     assert listed() == np.flatnonzero(gaps).tolist()
     table.find.value = str(np.flatnonzero(gaps)[30])
     assert table.page.value == 3
@@ -127,10 +127,9 @@ def test_the_table_sorts_and_pages_through_all_rows_and_follows_the_tolerance():
 
 @given(st.lists(st.sampled_from([0, 1, 2.5, np.inf])), st.integers(0, 20))
 def test_a_page_is_a_slice_of_the_stable_order(keys, start):
-    assert (
-        ranked(np.array(keys), start, start + 4).tolist()
-        == np.argsort(keys, kind="stable")[start : start + 4].tolist()
-    )
+    ranking, order = Ranking(np.array(keys)), np.argsort(keys, kind="stable").tolist()
+    assert ranking.between(start, start + 4).tolist() == order[start : start + 4]
+    assert list(map(ranking.place, order)) == list(range(len(keys)))
 
 
 def test_a_row_leads_to_its_node_and_shows_its_values_only_if_asked():
@@ -191,6 +190,19 @@ def test_the_picker_explains_an_empty_store_and_a_failed_run(tmp_path):
     picker.compare.click()
     assert "Identical" in text(picker.explorer)
     assert picker.guard.message.value == ""
+
+
+def test_the_picker_excludes_columns_and_gives_advice_though_redacted(tmp_path):
+    x = samples.rows()[0].drop(columns="wood")
+    for seed in (1, 2):
+        model = samples.booster(x.to_numpy(), subsample=0.5, seed=seed)
+        kit.record(model, score=x.to_numpy(), store=tmp_path)
+    picker = kit.explore(tmp_path, data=x[:50].reset_index(), exclude="index", redact=True)
+    picker.compare.click()
+    assert "50 of 50 rows differ" in text(picker.explorer)
+    picker.runs.index = [0]
+    picker.compare.click()
+    assert "may come from several" in text(picker)
 
 
 def test_pyplot_is_left_alone():
