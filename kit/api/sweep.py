@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from kit.checks.seeds.ranges import Seeds
-from kit.checks.seeds.result import SweepResult
 from kit.errors import KitError
 from kit.execute.sweep.request import Request
+from kit.execute.sweep.result import SweepResult
 from kit.execute.sweep.sweeping import run_sweep
 from kit.text import printable
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from kit.checks.trial import note_error, note_path
+from kit.checks.notes import note_error, note_path
 
 if TYPE_CHECKING:
     from kit.checks.closeness import assert_close as assert_close

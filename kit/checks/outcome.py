@@ -6,7 +6,7 @@ import math
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from kit.checks.trial import note_error
+from kit.checks.notes import note_error
 from kit.errors import KitError
 
 

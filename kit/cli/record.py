@@ -22,7 +22,8 @@ def record(
     even if tests failed: `reprokit compare` judges them.
     """
     from kit.engines.parameters import scrubbed
-    from kit.runs.checks import OUTCOMES, each_result
+    from kit.runs.checks import each_result
+    from kit.runs.outcomes import OUTCOMES
     from kit.runs.record import CHECKS_FILE
     from kit.runs.recording import record_junit
     from kit.text import count

@@ -9,18 +9,15 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 from itertools import islice
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, get_args
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from kit.arrow import from_numpy, strings
+from kit.runs.outcomes import OUTCOMES, Outcome
 
-# From best to worst. Where a check and seed has several rows, as after a rerun, the worst counts.
-Outcome = Literal["pass", "not_run", "fail", "nonfinite", "hang", "crash"]
-OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
-FAILURES = OUTCOMES[2:]
 MESSAGE_LIMIT = 4_000
 _BATCH_ROWS = 32_768
 
@@ -40,7 +37,7 @@ SCHEMA = pa.schema(
 )
 
 
-def write_checks(results: Iterable[CheckResult], file: Path | None = None) -> bytes:
+def write_checks(results: Iterable[CheckResult], *, file: Path | None = None) -> bytes:
     """The content of `checks.parquet`. Only one batch of `results` is held at a time.
 
     With `file`, the compressed batches gather there and not in memory, until they are returned.

@@ -12,7 +12,8 @@ from defusedxml import DefusedXmlException, ElementTree
 
 from kit import locations
 from kit.errors import KitError
-from kit.runs.checks import FAILURES, CheckResult, Outcome, read_date
+from kit.runs.checks import CheckResult, read_date
+from kit.runs.outcomes import FAILURES, Outcome
 
 MOST_BYTES = 256 * 2**20
 _DEEPEST = 100

@@ -1,1 +1,1 @@
-"""Running a check under a seed, and judging what comes of it."""
+"""One check under one seed: seeding it, calling it and judging it. `kit.execute.sweep` does so for many."""

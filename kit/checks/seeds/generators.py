@@ -40,7 +40,7 @@ class Generators:
         self._seed = seed
         random.seed(seed)
         for name in _SEEDERS:
-            if (module := sys.modules.get(name)) is not None:
+            if name in sys.modules and (module := sys.modules[name]):
                 _SEEDERS[name](module, seed)
 
     def __enter__(self) -> Generators:

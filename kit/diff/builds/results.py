@@ -13,7 +13,8 @@ from kit.arrow import from_numpy, strings, to_numpy
 from kit.diff.builds.environments import Build, Environment
 from kit.errors import KitError
 from kit.numeric import Array
-from kit.runs.checks import OUTCOMES, SCHEMA
+from kit.runs.checks import SCHEMA
+from kit.runs.outcomes import OUTCOMES
 from kit.text import OPAQUE
 
 PASS, NOT_RUN, FAIL = range(3)  # positions in OUTCOMES; all from FAIL on are failures

@@ -15,10 +15,10 @@ from typing import IO
 import msgspec
 from platformdirs import user_cache_dir
 
-from kit.checks.seeds.protocol import Batch
-from kit.checks.seeds.sources import file_digest
 from kit.errors import KitError
 from kit.execute.packages.install import CACHE
+from kit.execute.sweep.protocol import Batch
+from kit.execute.sweep.sources import unchanged
 
 KEPT_SECONDS = 30 * 24 * 3600
 _PREFIX = 4  # bytes, for the size of the batch that follows
@@ -35,9 +35,13 @@ class Journal:
             self._file = _inherit(folder, key, resume) or _locked(folder / f"{key}-{secrets.token_hex(8)}")
         except OSError as error:
             raise KitError(f"cannot write {folder} ({error.strerror}): set {CACHE}") from None
+        self._inherited = self._file.seek(0, os.SEEK_END)
 
     def earlier(self) -> Iterator[Batch]:
-        return _read(self._file)
+        """The batches of the interrupted sweep, even while more are being kept."""
+        with Path(self._file.name).open("rb") as file:
+            while file.tell() < self._inherited:
+                yield _next_batch(file)
 
     def keep(self, batch: Batch) -> None:
         encoded = msgspec.msgpack.encode(batch)
@@ -82,16 +86,16 @@ def _inherit(folder: Path, key: str, resume: bool) -> IO[bytes] | None:
 
 
 def _same_code(file: IO[bytes]) -> bool:
-    sources = {source for batch in _read(file) for facts in batch.facts for source in facts.sources.items()}
-    return all(file_digest(path) == digest for path, digest in sources)
-
-
-def _read(file: IO[bytes]) -> Iterator[Batch]:
-    """A batch that was cut short is dropped."""
+    """Reads the whole journal, and drops a last batch that was cut short."""
     whole = file.seek(0)
     with suppress(msgspec.DecodeError):
-        while size := int.from_bytes(file.read(_PREFIX)):
-            batch = msgspec.msgpack.decode(file.read(size), type=Batch)
+        while True:
+            if not all(map(unchanged, _next_batch(file).facts)):
+                return False
             whole = file.tell()
-            yield batch
     file.truncate(whole)
+    return True
+
+
+def _next_batch(file: IO[bytes]) -> Batch:
+    return msgspec.msgpack.decode(file.read(int.from_bytes(file.read(_PREFIX))), type=Batch)

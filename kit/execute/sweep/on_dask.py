@@ -15,11 +15,11 @@ from distributed import Client, Future, get_worker
 from distributed.core import Status
 from distributed.worker import thread_state  # type: ignore[attr-defined]
 
-from kit.checks.seeds.protocol import Batch, Check
 from kit.errors import KitError
-from kit.execute.dispatch.dask_client import WORKER_WAIT
 from kit.execute.dispatch.dask_worker import before_nanny
+from kit.execute.dispatch.scheduler import WORKER_WAIT
 from kit.execute.sweep.pool import LocalPool
+from kit.execute.sweep.protocol import Batch, Check
 from kit.execute.sweep.runners import Stop, Stopped
 
 IDLE_SECONDS = 30  # after which a worker takes it that the client is gone
@@ -34,10 +34,6 @@ class DaskPool:
     def __init__(self, client: Client, check: Check, *, jobs: int) -> None:
         self._client, self._check, self._sweep = client, check, secrets.token_hex(8)
         self._failed_on: dict[int, str] = {}
-        try:
-            client.wait_for_workers(1, timeout=WORKER_WAIT)
-        except TimeoutError:
-            raise KitError(f"no worker joined the scheduler within {WORKER_WAIT} s: start some") from None
         self.size = sum(min(jobs, threads) for threads in client.nthreads().values()) or 1
 
     def run(self, seeds: Sequence[int], stop: Stop, *, fresh: bool = False) -> Batch:
@@ -98,7 +94,8 @@ def _work(sweep: str, order: bytes, fresh: bool) -> tuple[str, bytes]:
             )
         check = msgspec.structs.replace(check, folder=worker.local_directory or tempfile.gettempdir())
     with _lock:
-        pool = _pools.setdefault(sweep, LocalPool(check, size=1, variables=before_nanny(worker)))
+        pool = _pools.get(sweep) or LocalPool(check, size=1, variables=before_nanny(worker))
+        _pools[sweep] = pool
     try:
         return worker.address, msgspec.msgpack.encode(pool.run(seeds, stop, fresh=fresh))
     finally:

@@ -2,18 +2,24 @@
 
 from __future__ import annotations
 
-import queue
 import threading
-from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+import time
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import FIRST_EXCEPTION, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
 from itertools import islice
 from typing import Protocol
 
-from kit.checks.seeds.protocol import Batch, Check
-from kit.execute.sweep.runners import Runner, Stop, Stopped
+from kit.execute.packages.install import kernel_variables
+from kit.execute.sweep.process import POLL
+from kit.execute.sweep.protocol import Batch, Check
+from kit.execute.sweep.runners import CommandRunner, FunctionRunner, Stop, Variables
 
 LARGEST_BATCH = 4096
+_MOST_UNREAD = 16  # batches for each runner, so that memory stays flat
+
+Runner = CommandRunner | FunctionRunner
 
 
 class Pool(Protocol):
@@ -28,20 +34,17 @@ class Pool(Protocol):
 
 class LocalPool:
     def __init__(
-        self,
-        check: Check,
-        *,
-        size: int,
-        echo: bool = False,
-        variables: Mapping[str, str | None] | None = None,
+        self, check: Check, *, size: int, echo: bool = False, variables: Variables | None = None
     ) -> None:
         self.size = size
-        self._check, self._echo, self._variables = check, echo, variables or {}
+        self._check, self._echo = check, echo
+        self._variables = {**(variables or {}), **kernel_variables(check.packages)}
         self._idle: list[Runner] = []
 
     def run(self, seeds: Sequence[int], stop: Stop, *, fresh: bool = False) -> Batch:
+        kind = CommandRunner if self._check.command else FunctionRunner
         runner = None if fresh else self._take()
-        runner = runner or Runner(self._check, echo=self._echo and not fresh, variables=self._variables)
+        runner = runner or kind(self._check, self._variables, echo=self._echo and not fresh)
         batch = runner.run(seeds, stop)
         if fresh:
             runner.close()
@@ -70,52 +73,48 @@ def threads(size: int) -> Iterator[tuple[ThreadPoolExecutor, Stop]]:
             stopping.set()
 
 
-def batches(
-    pool: Pool, seeds: Iterator[int], keep: Callable[[Batch], None], *, spare: int = 0
-) -> Generator[Batch, None, None]:
-    """Each as it is finished. `keep` gets it first, so that an interruption loses none.
+@contextmanager
+def dealt(
+    pool: Pool, seeds: Iterator[int], keep: Callable[[Batch], None], *, spare: int
+) -> Iterator[Iterator[Batch]]:
+    """Starts the trials, and gives their batches. `keep` gets each first, so that an interruption loses none.
 
     `spare` more runners join once a batch is light, as such trials cannot get in each other's way.
     """
-    lock = threading.Lock()
-    finished: queue.Queue[Batch | BaseException | None] = queue.Queue(4 * (pool.size + spare))
+    lock, unread = threading.Lock(), deque[Batch]()
+    most = pool.size + spare
 
-    def hand_over(item: Batch | BaseException | None, stop: Stop) -> None:
-        while not stop():
-            with suppress(queue.Full):
-                return finished.put(item, timeout=0.1)
-
-    def work(stop: Stop) -> None:
+    def work() -> None:
         held: list[int] = []
         size = 1
-        try:
-            while not stop():
-                with lock:
-                    held += islice(seeds, max(size - len(held), 0))
-                if not held:
-                    break
-                batch = pool.run(held, stop)
-                with lock:
-                    keep(batch)
-                hand_over(batch, stop)
-                done = len(batch.trials)
-                size = min(2 * done if done == len(held) > 0 else max(done, 1), LARGEST_BATCH)
-                del held[:done]
-            hand_over(None, stop)
-        except Stopped:
-            pass
-        except BaseException as error:
-            hand_over(error, stop)
+        while not stop():
+            with lock:
+                held += islice(seeds, max(size - len(held), 0))
+            if not held:
+                return
+            batch = pool.run(held, stop)
+            with lock:
+                keep(batch)
+            unread.append(batch)
+            while len(unread) > _MOST_UNREAD * most and not stop():
+                time.sleep(POLL)
+            done = len(batch.trials)
+            size = min(2 * done if done == len(held) else max(done, 1), LARGEST_BATCH)
+            del held[:done]
 
-    with threads(pool.size + spare) as (executor, stop):
-        working = len([executor.submit(work, stop) for _ in range(pool.size)])
-        while working:
-            if (item := finished.get()) is None:
-                working -= 1
-            elif isinstance(item, BaseException):
-                raise item
-            else:
-                while item.light and spare:
-                    executor.submit(work, stop)
-                    working, spare = working + 1, spare - 1
-                yield item
+    def batches(running: set[Future[None]], spare: int) -> Iterator[Batch]:
+        # Polled: woken by each batch, this thread would take the GIL just as a runner has the next to send.
+        while running:
+            ended, running = wait(running, timeout=POLL, return_when=FIRST_EXCEPTION)
+            for each in ended:
+                each.result()
+            while unread:
+                yield (batch := unread.popleft())
+                if batch.light and spare:
+                    running, spare = running | start(spare), 0
+
+    def start(runners: int) -> set[Future[None]]:
+        return {executor.submit(work) for _ in range(runners)}
+
+    with threads(most) as (executor, stop):
+        yield batches(start(pool.size), spare)

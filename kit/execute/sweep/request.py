@@ -9,12 +9,12 @@ import shlex
 import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
-from kit.checks.seeds.protocol import Check
 from kit.checks.seeds.ranges import Seeds
 from kit.errors import KitError
+from kit.execute.sweep.protocol import Check
 from kit.locations import Location, without_credentials
 from kit.runs.store import check_experiment_name
 
@@ -51,15 +51,15 @@ class Request:
         folder = Path(self.folder or ".").expanduser().absolute()
         if not folder.is_dir():
             raise KitError(f"{folder} is no folder")
-        common = {"folder": str(folder), "timeout": float(self.timeout), "packages": self.packages}
+        check = partial(Check, folder=str(folder), timeout=float(self.timeout), packages=self.packages)
         if self.command:
             if not re.fullmatch(r"[A-Za-z_]\w*", str(self.seed_env), re.ASCII):
                 raise KitError(f"{self.seed_env!r} cannot name an environment variable")
-            return Check(**common, command=self.command, seed_env=str(self.seed_env))  # type: ignore[arg-type]
+            return check(command=self.command, seed_env=str(self.seed_env))
         file, function = self._parts()
         path = Path(os.path.normpath(folder / Path(file).expanduser()))
         try:
-            return Check(**common, file=str(path), function=function, source=path.read_bytes())  # type: ignore[arg-type]
+            return check(file=str(path), function=function, source=path.read_bytes())
         except OSError as error:
             raise KitError(f"cannot read {path}: {error.strerror}") from None
 

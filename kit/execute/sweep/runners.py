@@ -7,15 +7,15 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 
 import msgspec
 
 from kit.checks.seeds.command import death, dumped_stack, judge_command
-from kit.checks.seeds.protocol import BOARD_SIZE, Batch, Board, Check, Facts, Reply, Trial
+from kit.checks.seeds.trial import Trial
 from kit.errors import KitError
-from kit.execute.packages.install import kernel_variables
-from kit.execute.sweep.process import Process, text
+from kit.execute.sweep.process import Process, Usage, text
+from kit.execute.sweep.protocol import BOARD_SIZE, Batch, Board, Check, Facts, Reply
 from kit.runs.environment import VARIABLES, capture
 
 LOAD_SECONDS = 300  # at least, as a short limit on trials says nothing of imports
@@ -26,67 +26,67 @@ _LIGHT_CALLS = 10  # the worker itself reads an order and writes a reply
 _LIGHT_MEMORY = 256 << 20  # bytes
 
 Stop = Callable[[], bool]
+Variables = Mapping[str, str | None]
 
 
 class Stopped(Exception):
     """The sweep is being interrupted."""
 
 
-class Runner:
-    """Runs the first of the seeds that it is given, and as many more as are quick."""
+class CommandRunner:
+    """Runs the first of the seeds that it is given, in a shell of its own."""
 
-    def __init__(self, check: Check, *, echo: bool, variables: Mapping[str, str | None]) -> None:
-        self._check, self._echo = check, echo
-        self._variables = {**variables, **kernel_variables(check.packages)}
+    def __init__(self, check: Check, variables: Variables, *, echo: bool) -> None:
+        self._check, self._variables, self._echo = check, variables, echo
+        self._facts = [_command_facts(check, variables)]
+
+    def run(self, seeds: Sequence[int], stop: Stop) -> Batch:
+        facts, self._facts = self._facts, []
+        return Batch([self._trial(seeds[0], stop)], facts)
+
+    def close(self) -> None:
+        """Nothing outlives a trial."""
+
+    def _trial(self, seed: int, stop: Stop) -> Trial:
+        check = self._check
+        variables = {**self._variables, check.seed_env: str(seed), "PYTHONFAULTHANDLER": "1"}
+        shell = ["/bin/sh", "-c", f"ulimit -c 0; {check.command}"]
+        with closing(Process(shell, folder=check.folder, variables=variables, echo=self._echo)) as process:
+            deadline = time.monotonic() + check.timeout
+            while (status := process.status) is None:
+                if time.monotonic() > deadline:
+                    return _hang(check, seed, process)
+                _listen(process, stop)
+        return judge_command(seed, status, text(process.out), text(process.err), process.digest)
+
+
+class FunctionRunner:
+    """Runs the first of the seeds that it is given, and as many more as are quick, in a lasting worker."""
+
+    def __init__(self, check: Check, variables: Variables, *, echo: bool) -> None:
+        self._check, self._variables, self._echo = check, variables, echo
         self._held = ExitStack()
         self._facts: list[Facts] = []
         self._worker: Process | None = None
-        self._described = False
 
     def run(self, seeds: Sequence[int], stop: Stop) -> Batch:
-        before = self._worker and self._worker.usage()
+        before = self._usage()
         try:
-            trials = [self._command(seeds[0], stop)] if self._check.command else self._function(seeds, stop)
+            trials = self._trials(seeds, stop)
         except BaseException:
             self.close()
             raise
         facts, self._facts = self._facts, []
-        after = len(trials) >= _LIGHT_TRIALS and self._worker and self._worker.usage()
-        light = (
-            before
-            and after
-            and 0 < after.calls - before.calls < _LIGHT_CALLS
-            and after.memory < _LIGHT_MEMORY
-        )
-        return Batch(trials, facts, bool(light))
+        return Batch(trials, facts, len(trials) >= _LIGHT_TRIALS and _is_light(before, self._usage()))
 
     def close(self) -> None:
         self._worker = None
         self._held.close()
 
-    def _hang(self, seed: int, process: Process) -> Trial:
-        process.abort(whole_tree=bool(self._check.command))
-        message = f"no answer within {self._check.timeout:g} s"
-        return Trial(seed, "hang", message, stack=dumped_stack(text(process.err)))
+    def _usage(self) -> Usage | None:
+        return self._worker.usage() if self._worker else None
 
-    def _command(self, seed: int, stop: Stop) -> Trial:
-        check = self._check
-        if not self._described:
-            self._facts, self._described = [_command_facts(check, self._variables)], True
-        variables = self._variables | {check.seed_env: str(seed), "PYTHONFAULTHANDLER": "1"}
-        shell = ["/bin/sh", "-c", f"ulimit -c 0; {check.command}"]
-        process = Process(shell, folder=check.folder, variables=variables, echo=self._echo)
-        deadline = time.monotonic() + check.timeout
-        try:
-            while (status := process.status) is None:
-                if time.monotonic() > deadline:
-                    return self._hang(seed, process)
-                _listen(process, stop)
-        finally:
-            process.close()
-        return judge_command(seed, status, text(process.out), text(process.err), process.digest)
-
-    def _function(self, seeds: Sequence[int], stop: Stop) -> list[Trial]:
+    def _trials(self, seeds: Sequence[int], stop: Stop) -> list[Trial]:
         worker = self._worker if self._worker and self._worker.status is None else self._start(stop)
         board, timeout = self._board, self._check.timeout
         worker.err.clear()
@@ -109,16 +109,15 @@ class Runner:
         return board.trials()
 
     def _lost(self, seed: int, worker: Process, status: int | None) -> Trial:
-        path = self._board.path
+        path = self._board.code_path
         if status is None:
-            trial = self._hang(seed, worker)
+            trial = _hang(self._check, seed, worker)
         else:
             worker.close()
-            trial = Trial(
-                seed, "crash", death(status, text(worker.err)), stack=dumped_stack(text(worker.err))
-            )
+            said = text(worker.err)
+            trial = Trial(seed, "crash", death(status, said), stack=dumped_stack(said))
         self.close()
-        trial.path = path
+        trial.code_path = path
         return trial
 
     def _start(self, stop: Stop) -> Process:
@@ -178,7 +177,18 @@ def _listen(process: Process, stop: Stop) -> None:
     process.listen()
 
 
-def _command_facts(check: Check, variables: Mapping[str, str | None]) -> Facts:
+def _hang(check: Check, seed: int, process: Process) -> Trial:
+    process.abort(whole_tree=bool(check.command))
+    return Trial(seed, "hang", f"no answer within {check.timeout:g} s", stack=dumped_stack(text(process.err)))
+
+
+def _is_light(before: Usage | None, after: Usage | None) -> bool:
+    if before is None or after is None:
+        return False
+    return 0 < after.calls - before.calls < _LIGHT_CALLS and after.memory < _LIGHT_MEMORY
+
+
+def _command_facts(check: Check, variables: Variables) -> Facts:
     seen = capture(folder=check.folder)
     environment = {key: value for key, value in seen.items() if key.partition(".")[0] in _SEEN_FROM_OUTSIDE}
     given = {**os.environ, **variables, check.seed_env: None}

@@ -3,40 +3,43 @@
 from __future__ import annotations
 
 import hashlib
+import os
 import secrets
 import sys
 import time
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from kit.checks.seeds.protocol import Batch, Check, Trial
 from kit.checks.seeds.ranges import parse_seeds, spell_seeds
-from kit.checks.seeds.result import Failure, Replayed, SweepResult
-from kit.checks.seeds.sources import command_code
-from kit.checks.seeds.tally import Tally
+from kit.checks.seeds.trial import Trial
 from kit.engines.parameters import scrubbed
 from kit.errors import KitError
 from kit.execute.dispatch.base import Host, this_host
 from kit.execute.packages.install import provide
-from kit.execute.publish import check_store, publish, under_runner
+from kit.execute.publish import publish, under_runner
 from kit.execute.sweep.journal import Journal
-from kit.execute.sweep.pool import LocalPool, Pool, batches, threads
+from kit.execute.sweep.pool import LocalPool, Pool, dealt, threads
+from kit.execute.sweep.protocol import Batch, Check
 from kit.execute.sweep.request import Request
+from kit.execute.sweep.result import Failure, Replayed, SweepResult
 from kit.execute.sweep.runners import Stop
-from kit.locations import without_credentials
-from kit.runs.checks import CheckResult, write_checks
+from kit.execute.sweep.sources import command_code
+from kit.execute.sweep.tally import Tally
 from kit.runs.record import CHECKS_FILE, Record
-from kit.runs.store import new_identity
+from kit.runs.store import check_store, new_identity
 from kit.text import count, shortened
 
 REPLAYED_GROUPS = 5
 REPLAYED_SEEDS = 2  # in each group
 PROGRESS_SECONDS = 2
 MOST_CORES = 4  # unless more are asked for
+_NOTHING_TO_RESUME = "No interrupted sweep has this code, these seeds and this machine: starting afresh."
+_SEARCH_PATHS = ("PYTHONPATH", "LD_LIBRARY_PATH", "LD_PRELOAD")  # they decide which code is found
 
 
 def run_sweep(request: Request, *, say: Callable[[str], None] = lambda text: None) -> SweepResult:
@@ -52,15 +55,19 @@ def run_sweep(request: Request, *, say: Callable[[str], None] = lambda text: Non
         pool, host = _pool(request, check, len(seeds), held), this_host([check.packages])
         cores = min(host.machine["cpu.cores"] or 1, MOST_CORES)
         spare = 0 if request.jobs or request.scheduler else cores - 1
-        journal = held.enter_context(
-            closing(Journal(_identity(request, check, seeds, host), resume=request.resume))
-        )
-        finished = held.enter_context(closing(_finished(request, pool, spare, journal, tally, say)))
-        name = request.check_name
-        rows = (_row(name, trial) for batch in finished for trial in batch.trials)
-        table = write_checks(rows, Path(held.enter_context(TemporaryDirectory()), CHECKS_FILE))
+        identity = _identity(request, check, seeds, host)
+        journal = held.enter_context(closing(Journal(identity, resume=request.resume)))
+        for batch in journal.earlier():
+            tally.add(batch)
+        tally.resumed = tally.done
+        if request.resume:
+            say(f"Going on after {count(tally.done, 'seed')}." if tally.done else _NOTHING_TO_RESUME)
+        with dealt(pool, tally.waiting(), journal.keep, spare=spare) as batches:
+            table = _table(request.check_name, chain(journal.earlier(), _counted(batches, tally, say)))
         pool.rest()
-        result = tally.result(name, partial(request.replay, check), failure_rate=request.failure_rate)
+        result = tally.result(
+            request.check_name, partial(request.replay, check), failure_rate=request.failure_rate
+        )
         _replay(result, pool, request.replays, say)
         result.seconds = round(time.monotonic() - began, 3)
         if request.stored:
@@ -86,47 +93,41 @@ def _pool(request: Request, check: Check, seeds: int, held: ExitStack) -> Pool:
 
 
 def _identity(request: Request, check: Check, seeds: Sequence[int], host: Host) -> object:
-    labels = [request.check_name, request.experiment_name, dict(request.tags), request.scheduler]
+    """All that must be the same for a sweep to go on. A function's code is only known as it runs."""
     code = command_code(check.command, check.folder) if check.command else []
-    unknown = secrets.token_hex(8) if code is None else None  # never the same
-    return [
-        check,
-        code,
-        unknown,
-        spell_seeds(seeds),
-        labels,
-        host.machine,
-        host.installed.get(check.packages),
-    ]
+    return {
+        "check": check,
+        "code": secrets.token_hex(8) if code is None else code,  # what is unknown is never the same
+        "seeds": spell_seeds(seeds),
+        "labels": [request.check_name, request.experiment_name, dict(request.tags), request.scheduler],
+        "machine": host.machine,
+        "packages": host.installed.get(check.packages),
+        "paths": [ascii(os.environ.get(name)) for name in _SEARCH_PATHS],
+    }
 
 
-def _finished(
-    request: Request, pool: Pool, spare: int, journal: Journal, tally: Tally, say: Callable[[str], None]
-) -> Generator[Batch, None, None]:
-    for batch in journal.earlier():
-        tally.add(batch)
-        yield batch
-    tally.resumed = tally.done
-    if request.resume:
-        say(
-            f"Going on after {count(tally.done, 'seed')}."
-            if tally.done
-            else "No interrupted sweep has this code, these seeds and this machine: starting afresh."
-        )
+def _counted(batches: Iterable[Batch], tally: Tally, say: Callable[[str], None]) -> Iterator[Batch]:
     said = time.monotonic()
-    with closing(batches(pool, tally.waiting(), journal.keep, spare=spare)) as running:
-        for batch in running:
-            tally.add(batch)
-            if time.monotonic() - said > PROGRESS_SECONDS or tally.done == len(tally.seeds):
-                said = time.monotonic()
-                say(f"[{tally.done:,}/{len(tally.seeds):,}] {len(tally.failed):,} failed")
-            yield batch
+    for batch in batches:
+        tally.add(batch)
+        if time.monotonic() - said > PROGRESS_SECONDS or tally.done == len(tally.seeds):
+            said = time.monotonic()
+            say(f"[{tally.done:,}/{len(tally.seeds):,}] {len(tally.failed):,} failed")
+        yield batch
 
 
-def _row(name: str, trial: Trial) -> CheckResult:
-    message = f"{trial.message}\n{trial.stack}" if trial.stack else trial.message
-    message = message and without_credentials(message)
-    return CheckResult(name, trial.seed, trial.outcome, message, trial.digest, trial.error, trial.path)
+def _table(name: str, batches: Iterable[Batch]) -> bytes:
+    from kit.runs.checks import CheckResult, write_checks  # Arrow loads while the first trials run
+
+    def row(trial: Trial) -> CheckResult:
+        message = f"{trial.message}\n{trial.stack}" if trial.stack else trial.message
+        return CheckResult(
+            name, trial.seed, trial.outcome, message, trial.digest, trial.error, trial.code_path
+        )
+
+    with TemporaryDirectory() as folder:
+        rows = (row(trial) for batch in batches for trial in batch.trials)
+        return write_checks(rows, file=Path(folder, CHECKS_FILE))
 
 
 def _replay(result: SweepResult, pool: Pool, times: int, say: Callable[[str], None]) -> None:

@@ -6,16 +6,17 @@ import faulthandler
 import os
 import resource
 import sys
-import threading
 import time
+from pathlib import Path
 
 import msgspec
 
-from kit.checks.seeds.function import Function, fail_in_thread, load, run_trial
+from kit.checks.seeds.function import Function, catch_unheard_failures, run_trial
 from kit.checks.seeds.generators import Generators
-from kit.checks.seeds.protocol import Board, Check, Facts, Reply
-from kit.checks.seeds.sources import file_digest, own_modules
+from kit.checks.seeds.loading import load
 from kit.errors import KitError
+from kit.execute.sweep.protocol import Board, Check, Facts, Reply
+from kit.execute.sweep.sources import FunctionCode
 from kit.runs.environment import capture
 
 SLICE = 0.25  # seconds, after which the rest of a batch is handed back
@@ -23,21 +24,21 @@ IS_SWEEP_WORKER = True
 
 
 class Witness:
-    """Describes this process again whenever it has imported more."""
+    """Describes this process again whenever it has loaded more."""
 
     def __init__(self, check: Check) -> None:
-        self._check, self._folder = check, os.getcwd()  # noqa: PTH109
+        self._check, self._code = check, FunctionCode(check.file)
         self._modules = 0
-        self._sources: dict[str, str] = {}
 
     def news(self) -> Facts | None:
-        if len(sys.modules) == self._modules:
+        environment = {}
+        if len(sys.modules) != self._modules:
+            environment = self._pinned() | capture(folder=self._check.folder)
+            self._modules = len(sys.modules)
+        elif not self._code.has_news:
             return None
-        for file in own_modules() - self._sources.keys() - {self._check.file}:
-            self._sources[file] = file_digest(file)
-        facts = Facts(self._pinned() | capture(folder=self._folder), self._sources)
-        self._modules = len(sys.modules)
-        return facts
+        stamps = self._code.update()
+        return Facts(environment, self._code.digests, stamps) if environment or stamps else None
 
     def _pinned(self) -> dict[str, str]:
         if not self._check.packages:
@@ -48,14 +49,13 @@ class Witness:
 
 
 def run_batch(function: Function, seeds: list[int], generators: Generators, board: Board) -> None:
-    clock, process = time.monotonic, os.getpid()
-    end = clock() + SLICE
+    process, end, on_path = os.getpid(), time.monotonic() + SLICE, board.note_path
     for seed in seeds:
         generators.seed(seed)
-        trial = run_trial(function, seed, board.note_path)
+        trial = run_trial(function, seed, on_path)
         if os.getpid() != process:  # a fork that the trial made has come back here
             os._exit(0 if trial.outcome == "pass" else 1)
-        now = clock()
+        now = time.monotonic()
         if not board.add(trial, now) or now > end:
             break
     board.rest()
@@ -67,7 +67,6 @@ def serve(orders_from: int, replies_to: int, board_at: int) -> None:
     resource.setrlimit(resource.RLIMIT_CORE, (0, resource.getrlimit(resource.RLIMIT_CORE)[1]))
     faulthandler.enable(os.dup(2))
     sys.stdout.reconfigure(line_buffering=True, errors="backslashreplace")  # type: ignore[union-attr]
-    threading.excepthook = fail_in_thread
     board = Board(board_at)
     with open(orders_from, "rb") as orders, open(replies_to, "wb") as replies, Generators() as generators:
 
@@ -79,7 +78,8 @@ def serve(orders_from: int, replies_to: int, board_at: int) -> None:
         witness, sys.argv = Witness(check), [check.file]
         generators.seed(0)  # whatever the file draws as it loads is the same in every process
         try:
-            function = load(check)
+            function = load(Path(check.file), check.source, check.function)
+            catch_unheard_failures()
             reply(Reply(witness.news()))
             for line in orders:
                 run_batch(function, msgspec.json.decode(line), generators, board)

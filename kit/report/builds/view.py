@@ -16,7 +16,7 @@ from kit.diff.builds.results import FAIL, NOT_RUN, PASS
 from kit.numeric import Array
 from kit.report.builds import wording
 from kit.report.builds.privacy import BuildPrivacy
-from kit.runs.checks import OUTCOMES
+from kit.runs.outcomes import OUTCOMES
 from kit.text import shortened
 
 SCHEMA = 1

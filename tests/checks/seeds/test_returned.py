@@ -1,4 +1,6 @@
+import ctypes
 from collections import namedtuple
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from decimal import Decimal
 from types import SimpleNamespace
@@ -7,10 +9,12 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
+import scipy.optimize
 import scipy.sparse
 
 from kit.checks.outcome import Result
 from kit.checks.seeds.function import run_trial
+from kit.checks.seeds.returned import Returned
 
 
 @dataclass
@@ -21,6 +25,31 @@ class Box:
 @dataclass(slots=True)
 class Slotted:
     content: object
+
+
+class Private:
+    __slots__ = ("__content",)
+
+    def __init__(self, content):
+        self.__content = content
+
+
+class Digits:
+    def __init__(self, value):
+        self.digits = str(value)
+
+    def __float__(self):
+        return float(self.digits)
+
+
+class Fit(list):
+    def __init__(self, error):
+        self.error = error
+
+
+def future(work):
+    with ThreadPoolExecutor(1) as executor:
+        return executor.submit(work)
 
 
 class Verdict:
@@ -60,6 +89,11 @@ WRAPPERS = {
     "nested": lambda x: {"a": (1, [{"b": {x}}])},
     "values": lambda x: {"a": x}.values(),
     "dataclass": lambda x: Box(Slotted(np.array([x]))),
+    "private slot": Private,
+    "number of another library": Digits,
+    "attribute of a container": Fit,
+    "buffer": lambda x: (ctypes.c_double * 2)(1, x),
+    "future": lambda x: future(lambda: x),
 }
 
 
@@ -82,7 +116,9 @@ def test_gpu_arrays_are_seen_into():
         *(False, np.False_, np.array([True, False]), (True, False), pd.Series([False])),
         *(pd.DataFrame({"a": [True, False]}), Verdict(), Successes(), Judged("no"), [1, Verdict()]),
         *(Result(False, 1.0, 0.1), ValueError("returned, not raised")),
-        *({"adjoint": False, "linear": True}, (False, "they differ")),
+        *({"adjoint": False, "linear": True}, (False, "they differ"), (np.False_, 0.3)),
+        *([[True], [False]], {"a": (True, False)}, {True, False}, {"passed": np.False_, "error": 0.3}),
+        *(scipy.optimize.OptimizeResult(x=1.0, success=False), future(lambda: 1 / 0)),
     ],
 )
 def test_saying_no_is_a_failure(value):
@@ -106,6 +142,8 @@ def test_digests_tell_values_apart():
 
 
 def test_digests_ignore_what_is_no_difference():
+    for number in (0.1, -0.0, np.float64(1e300)):
+        assert trial(number).digest == Returned(number).digest
     assert trial(np.array([-0.0])).digest == trial(np.array([0.0])).digest
     assert trial({"a": 1, "b": -0.0}).digest == trial({"b": 0.0, "a": 1}).digest
     assert trial(np.eye(3)[:2].T).digest == trial(np.eye(3)[:2].T.copy()).digest
@@ -129,5 +167,6 @@ def test_a_function_that_never_executes_is_not_run():
     async def both(seed):
         yield 1 / 0
 
+    assert trial(lambda: 1 / 0).outcome == "not_run"
     with pytest.warns(RuntimeWarning, match="never awaited"):
         assert [run_trial(each, 0, print).outcome for each in (generator, coroutine, both)] == ["not_run"] * 3

@@ -25,7 +25,7 @@ def cluster():
 def test_seeds_spread_over_workers_and_outlive_one(cluster):
     target = write("""
         import ctypes, os, pathlib, random, time
-        from kit.checks.trial import note_path
+        from kit.checks import note_path
         pathlib.Path(f"{os.getpid()}.pid").touch()
         def check(seed):
             note_path(str(os.getppid()))

@@ -1,11 +1,14 @@
+import os
+import shutil
 import signal
 import subprocess
 from pathlib import Path
 
+import msgspec
 import pytest
 
 import kit
-from kit.checks.seeds.sources import command_code
+from kit.execute.sweep.sources import command_code
 from tests.execute.commands import REPROKIT, running
 from tests.execute.sweep.checks import PATIENCE, rows, until, write
 
@@ -22,9 +25,9 @@ WAITS_ONCE = """
 """
 
 
-def interrupted(how):
+def interrupted(how, source=WAITS_ONCE):
     write("BAD = 2", "helper.py")
-    command = [*REPROKIT, "sweep", write(WAITS_ONCE), "--seeds", "0:100"]
+    command = [*REPROKIT, "sweep", write(source), "--seeds", "0:100"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         until(lambda: Path("pid").exists() and Path("pid").read_text().endswith("\n"))
         process.send_signal(how)
@@ -61,6 +64,29 @@ def test_only_the_same_sweep_is_resumed(monkeypatch):
     write("BAD = 11", "helper.py")
     result = sweep()
     assert (result.resumed, [each.seed for each in result.failures]) == (0, [11])
+
+
+def test_a_function_is_not_resumed_once_what_it_runs_has_changed():
+    uses = """
+    import runpy, subprocess
+    runpy.run_path("script.py")
+    subprocess.run("./solver --quick", shell=True)
+    ctypes.CDLL("./native.so")
+    """
+    write("", "script.py")
+    write("#!/bin/sh", "solver")
+    Path("solver").chmod(0o755)
+    shutil.copy(msgspec._core.__file__, "native.so")
+    interrupted(signal.SIGTERM, WAITS_ONCE + uses)
+    (journal,) = Path(".cache/sweeps").iterdir()
+    kept = journal.read_bytes()
+    for changed in ("script.py", "solver", "native.so", "check.py"):
+        before = Path(changed).stat()
+        os.utime(changed, (0, 0))
+        journal.write_bytes(kept)
+        resumed = kit.sweep("check.py:check", seeds="0:100", resume=True, replays=0).resumed
+        assert bool(resumed) == (changed == "check.py")  # which goes by its content
+        os.utime(changed, ns=(before.st_atime_ns, before.st_mtime_ns))
 
 
 def test_the_code_of_a_command_is_not_its_output(tmp_path):

@@ -19,7 +19,7 @@ from tests.execute.wheels import offer_wheels
 
 EVERY_ENDING = """
     import ctypes, os, pathlib, subprocess, sys, unittest
-    from kit.checks.trial import note_path
+    from kit.checks import note_path
 
     def stuck():
         child = subprocess.Popen(["/bin/sleep", "600"], start_new_session=True, env={})
@@ -95,7 +95,7 @@ def test_replays_tell_always_from_random_and_work_when_pasted(tmp_path):
 def test_generators_are_seeded_however_late_they_are_imported():
     target = write("""
         import random
-        from kit.checks.trial import note_error
+        from kit.checks import note_error
         at_load = random.random()
         def check(seed):
             import numpy
@@ -125,16 +125,29 @@ def test_only_trials_that_cannot_collide_take_more_cores(work, spreads):
     assert result and [row.seed for row in rows(result.path)] == list(range(result.total))
 
 
-def test_a_failure_in_a_thread_is_a_failure():
+def test_a_failure_that_python_only_prints_is_a_failure():
     target = write("""
-        import threading
+        import ctypes, threading, kit
+        def wrong(): assert False
+        async def later(): pass
         def check(seed):
-            thread = threading.Thread(target=lambda: 1 / (seed - 1))
-            thread.start()
-            thread.join()
+            if seed == 1:
+                thread = threading.Thread(target=lambda: 1 / 0)
+                thread.start()
+                thread.join()
+            if seed == 3: ctypes.CFUNCTYPE(None)(wrong)()
+            if seed == 5: later()
+            if seed == 7: return later()
+            if seed == 9: kit.checks.note_error(float("nan"))
     """)
-    (failure,) = kit.sweep(target, seeds="0:4", replays=0).failures
-    assert failure.seed == 1 and failure.message.startswith("ZeroDivisionError")
+    result = kit.sweep(target, seeds="0:11", replays=0)
+    assert [(each.seed, each.message.partition(":")[0]) for each in result.failures] == [
+        (1, "ZeroDivisionError"),
+        (3, "AssertionError"),
+        (5, "RuntimeWarning"),
+        (9, "noted an error of NaN"),
+    ]
+    assert result.not_run == 1
 
 
 def test_a_check_that_ignores_its_seed_is_pointed_out(monkeypatch, tmp_path):

@@ -7,13 +7,15 @@ from array import array
 from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from itertools import compress
 from typing import Any
 
-from kit.checks.seeds.protocol import Batch, Facts, Outcome, Trial
-from kit.checks.seeds.result import Failure, Group, Rate, SweepResult
-from kit.checks.tolerance import DEFAULT_RATES, error_spread
+from kit.checks.seeds.trial import Trial
 from kit.errors import KitError
+from kit.execute.sweep.protocol import Batch, Facts
+from kit.execute.sweep.result import Failure, Group, Rate, SweepResult
+from kit.runs.outcomes import Outcome
 from kit.text import OPAQUE, listed
 
 MOST_KINDS = 100  # of reasons and of code paths
@@ -49,9 +51,7 @@ class Tally:
     def add(self, batch: Batch) -> None:
         for facts in batch.facts:
             self._learn(facts)
-        place = (
-            self.seeds.index if isinstance(self.seeds, range) else lambda seed: bisect_left(self.seeds, seed)
-        )
+        place = self.seeds.index if isinstance(self.seeds, range) else partial(bisect_left, self.seeds)
         self.done += len(batch.trials)
         for trial in batch.trials:
             self._waiting[place(trial.seed)] = 0
@@ -60,16 +60,21 @@ class Tally:
                 continue
             if trial.outcome != "pass":
                 self.failed.append(trial)
-            if trial.path is not None:
-                _count(self._paths, trial.path)
+            if trial.code_path is not None:
+                _count(self._paths, trial.code_path)
             if trial.error is not None:
                 self._errors.append(trial.error)
             if len(self._results) < 2:
                 seen = trial.digest is not None and not trial.digest.startswith(OPAQUE)
                 self._observed += seen or trial.error is not None
-                self._results.add((trial.digest, trial.error, trial.path, trial.message))
+                self._results.add((trial.digest, trial.error, trial.code_path, trial.message))
 
     def result(self, check: str, replay: Callable[[int], str], *, failure_rate: float | None) -> SweepResult:
+        from kit.checks.tolerance import (
+            DEFAULT_RATES,
+            error_spread,
+        )  # late, as the trials need not wait for NumPy
+
         failed = sorted(self.failed, key=lambda trial: trial.seed)
         ran = self.done - self._reasons.total()
         varies = True if len(self._results) > 1 else False if self._observed > 1 else None
@@ -95,7 +100,8 @@ class Tally:
             passed=ran - len(failed),
             not_run=self._reasons.total(),
             failures=[
-                Failure(t.seed, t.outcome, str(t.message), replay(t.seed), t.stack, t.path) for t in failed
+                Failure(t.seed, t.outcome, str(t.message), replay(t.seed), t.stack, t.code_path)
+                for t in failed
             ],
             groups=_groups(failed),
             failure_rate=Rate.of(len(failed), ran) if ran else None,

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import textwrap
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import msgspec
 from msgspec import Struct
 
-from kit.checks.seeds.protocol import Outcome
-from kit.checks.tolerance import ErrorSpread
+from kit.runs.outcomes import Outcome
 from kit.text import count, listed, printable
+
+if TYPE_CHECKING:
+    from kit.checks.tolerance import ErrorSpread
 
 SHOWN_GROUPS = 10
 SHOWN_LINES = 12

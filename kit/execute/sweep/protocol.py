@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import mmap
 import time
-from typing import Any, Literal
+from typing import Any
 
 import msgspec
 from msgspec import Struct
 
-Outcome = Literal["pass", "fail", "nonfinite", "hang", "crash", "not_run"]
-LONGEST_MESSAGE = 2000
-LONGEST_STACK = 6000
+from kit.checks.seeds.trial import Trial, cleaned
+
+Stamp = tuple[bytes, int, int]  # a file's path, size and time
+
 BOARD_SIZE = 1 << 20
 _PATH_AT, _TRIALS_AT = 32, 16_384  # offsets on the board
 
@@ -29,25 +30,16 @@ class Check(Struct, frozen=True, kw_only=True):
     seed_env: str = ""
 
 
-class Trial(Struct, array_like=True, gc=False):
-    seed: int
-    outcome: Outcome
-    message: str | None = None
-    digest: str | None = None
-    error: float | None = None
-    path: str | None = None
-    stack: str | None = None
-
-
 class Facts(Struct):
     """What the trials ran with."""
 
     environment: dict[str, Any]
     sources: dict[str, str]  # a digest of each file of the user's own code
+    stamps: list[Stamp] = []  # of the other code that they ran: programs, scripts and native libraries
 
 
 class Reply(Struct):
-    facts: Facts | None = None  # only when more has been imported
+    facts: Facts | None = None  # only when there is news
     trouble: str | None = None
 
 
@@ -59,6 +51,7 @@ class Batch(Struct):
     light: bool = False  # its trials were quick, small, and neither read nor wrote
 
 
+_encode = msgspec.msgpack.Encoder().encode
 _decode_trials = msgspec.msgpack.Decoder(list[Trial]).decode
 
 
@@ -67,7 +60,6 @@ class Board:
 
     def __init__(self, descriptor: int) -> None:
         self._memory = mmap.mmap(descriptor, BOARD_SIZE)
-        self._encode = msgspec.msgpack.Encoder().encode
         # Whole words, so that the other process never sees half of a change.
         self._began = memoryview(self._memory)[:8].cast("d")  # 0 between batches
         self._extent = memoryview(self._memory)[8:16].cast("q")  # trials * BOARD_SIZE + their bytes
@@ -81,7 +73,7 @@ class Board:
 
     def add(self, trial: Trial, now: float) -> bool:
         """Says whether there is room for another."""
-        row, extent = self._encode(trial), self._extent[0]
+        row, extent = _encode(trial), self._extent[0]
         start = _TRIALS_AT + extent % BOARD_SIZE
         self._memory[start : start + len(row)] = row
         self._began[0], self._path_size[0] = now, 0
@@ -89,7 +81,7 @@ class Board:
         return start < BOARD_SIZE // 2
 
     def note_path(self, path: str) -> None:
-        encoded = path.encode()
+        encoded = cleaned(path).encode()
         self._memory[_PATH_AT : _PATH_AT + len(encoded)] = encoded
         self._path_size[0] = len(encoded)
 
@@ -99,7 +91,7 @@ class Board:
         return _decode_trials(array_header + self._memory[_TRIALS_AT : _TRIALS_AT + size])
 
     @property
-    def path(self) -> str | None:
+    def code_path(self) -> str | None:
         """The code path of the trial that is running."""
         return self._memory[_PATH_AT : _PATH_AT + self._path_size[0]].decode(errors="replace") or None
 
