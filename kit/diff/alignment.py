@@ -112,8 +112,6 @@ def _same_meaning(a: str, b: str) -> bool:
 def _match_by_position(a: Predictions, b: Predictions) -> list[tuple[str, str]]:
     if len(a.columns) == len(b.columns):
         return list(zip(a.columns, b.columns, strict=True))
-    scores_a, scores_b = ([name for name in side.numbers if name != side.label] for side in (a, b))
-    if {len(scores_a), len(scores_b)} == {1, 2} and (a.label or b.label):
-        # A lone probability is that of the second class.
-        return [(scores_a[-1], scores_b[-1])]
-    return list(zip(scores_a, scores_b, strict=False))
+    if {len(a.scores), len(b.scores)} == {1, 2} and (a.label or b.label):
+        return [(a.scores[-1], b.scores[-1])]
+    return list(zip(a.scores, b.scores, strict=False))

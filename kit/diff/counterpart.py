@@ -18,8 +18,7 @@ def narrowed(model: Predictions, file: Predictions) -> tuple[Predictions, str | 
         labels = {columns[0]: model.texts[model.label]}
         return replace(model, numbers={}, texts=labels, label=columns[0]), "probabilities"
     elif len(columns) == 1 and len(model.numbers) == (2 if model.label else 1):
-        # A lone probability is that of the second class.
-        kept = {columns[0]: [*model.numbers.values()][-1]}
+        kept = {columns[0]: model.numbers[model.scores[-1]]}
     elif model.label and not file.label and not file.texts and len(columns) == len(model.numbers):
         kept = model.numbers
     else:

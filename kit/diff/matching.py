@@ -30,6 +30,7 @@ class Matching:
                 same_feature.setdefault(key, []).append(feature)
         self._index = {key: index for index, key in enumerate(same_feature)}
         self._levels = {} if self._alike else {key: _vocabulary(found) for key, found in same_feature.items()}
+        self._with_levels = [key for key, found in same_feature.items() if any(each.levels for each in found)]
         known = [self._fields(spec) for spec in specs]
         names = list(dict.fromkeys(name for fields in known for name in fields))
         values = {name: [fields.get(name) for fields in known] for name in names}
@@ -78,17 +79,20 @@ class Matching:
             ("averaging", None): spec.averaged,
             ("classes", None): _UNKNOWN if spec.classes is None else spec.classes,
             ("missing value", None): _UNKNOWN if spec.missing_value is None else spec.missing_value,
+            # A model that does not say takes only NaN as missing once it is loaded.
+            ("missing value", "besides NaN"): math.nan if spec.missing_value is None else spec.missing_value,
             ("intercept", "as stored"): spec.stored_intercept or _UNKNOWN,
         } | {(name, "extra"): value for name, value in spec.extras.items()}
+        fields = {name: _hashable(value) for name, value in fields.items()}
         if self._positional:
             names = _names(spec)
             fields["features", "count"] = len(spec.features)
             fields["features", "names"] = frozenset(names) if names else _UNKNOWN
             fields["input order", None] = names or _UNKNOWN
             levels = dict(zip(self._keys(spec), (feature.levels for feature in spec.features), strict=True))
-            for key in self._index:
+            for key in self._with_levels:
                 fields["category codes", key] = levels.get(key) or _UNKNOWN
-        return {name: _hashable(value) for name, value in fields.items()}
+        return fields
 
 
 def _names(spec: Spec) -> tuple[str | None, ...] | None:

@@ -58,7 +58,7 @@ class RowDiff:
 
     def _take_column(self, name_a: str, name_b: str) -> None:
         a, b, lined = self.a, self.b, self.alignment
-        column_a, column_b = (a.numbers | a.texts)[name_a], (b.numbers | b.texts)[name_b]
+        column_a, column_b = a.column(name_a), b.column(name_b)
         is_number = name_a in a.numbers and name_b in b.numbers
         is_label = name_a == a.label or name_b == b.label
         alone = len(lined.columns) == 1

@@ -53,7 +53,7 @@ class Tracer:
         twins = self._twins
 
         def score(rows: slice) -> list[Array]:
-            block = twins.block(rows)
+            block = twins.kept_block(rows)
             sums = [walker.start(len(block)) for walker in twins.walkers]
             for trees in batches(np.flatnonzero(twins.used[0] | twins.used[1]), len(block)):
                 for side, leaves in enumerate(twins.leaves(block, trees)):
@@ -190,7 +190,7 @@ class Tracer:
 
     @cached_property
     def _all_blocks(self) -> list[Block]:
-        return in_blocks(self._twins.rows, self._twins.block)
+        return in_blocks(self._twins.rows, self._twins.kept_block)
 
     @cached_property
     def _partings(self) -> Partings:

@@ -61,6 +61,14 @@ class Twins:
         self.used = [np.pad(walker.used, (0, self.count - len(walker.used))) for walker in self.walkers]
         same_value = self._same_way & self.used[0] & self.used[1]
         self.suspects = np.flatnonzero((self.used[0] | self.used[1]) & ~same_value)
+        self._ranges: dict[tuple[int, int], Block] = {}
+
+    def kept_block(self, rows: slice) -> Block:
+        """Where trees differ, tracing will ask for the same rows as scoring did."""
+        block = self._ranges.get((rows.start, rows.stop)) or self.block(rows)
+        if len(self.suspects):
+            self._ranges[rows.start, rows.stop] = block
+        return block
 
     def block(self, rows: Rows) -> Block:
         a = self.encoders[0].matrix(rows)

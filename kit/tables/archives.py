@@ -1,4 +1,4 @@
-"""The one file inside a gzip or zip archive."""
+"""gzip and zip, unpacked in memory and never past a limit."""
 
 from __future__ import annotations
 
@@ -6,9 +6,14 @@ import gzip
 import io
 import zipfile
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from kit.errors import KitError
+from kit.text import listed
 
+GZIP = b"\x1f\x8b"
+ZIP = b"PK\x03\x04"
 MAX_BYTES = 256 << 20
 _MAX_RATIO = 100
 
@@ -18,49 +23,60 @@ def expansion_limit(packed: int) -> int:
     return max(MAX_BYTES, _MAX_RATIO * packed)
 
 
-def unpack(content: bytes) -> bytes:
-    """Other content comes back as it is."""
-    limit = expansion_limit(len(content))
-    try:
-        if content.startswith(b"\x1f\x8b"):
-            return _gunzip(content, limit)
-        if content.startswith(b"PK\x03\x04"):
-            return _unzip(content, limit)
-    except (OSError, EOFError, ValueError, RuntimeError, zlib.error, zipfile.BadZipFile) as error:
-        raise KitError(f"the archive cannot be unpacked ({error}): copy it again, or unpack it") from None
-    return content
-
-
-def _gunzip(content: bytes, limit: int) -> bytes:
+def gunzip(content: bytes) -> bytes:
     whole = io.BytesIO()
-    with gzip.open(io.BytesIO(content)) as stream:
+    with unpacking(), gzip.open(io.BytesIO(content)) as stream:
         while piece := stream.read(1 << 22):
             whole.write(piece)
-            if whole.tell() > limit:
-                raise _too_large(limit)
+            _check_expansion(whole.tell(), len(content))
     return whole.getvalue()
 
 
-def _unzip(content: bytes, limit: int) -> bytes:
-    with zipfile.ZipFile(io.BytesIO(content)) as archive:
-        if "[Content_Types].xml" in archive.namelist():
-            raise KitError("this is an Excel workbook: save the sheet as CSV")
-        files = [
-            member
-            for member in archive.infolist()
-            if not member.is_dir() and not member.filename.rpartition("/")[2].startswith(".")
-        ]
-        if len(files) != 1:
-            listed = ", ".join(member.filename for member in files[:5])
-            raise KitError(f"the archive holds {len(files)} files ({listed}): unpack it and name the table")
-        if files[0].file_size > limit:
-            raise _too_large(limit)
-        if files[0].compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-            # zipfile puts no bound on what the other methods produce.
-            raise KitError("the archive is not compressed with deflate: unpack it and name the table")
-        with archive.open(files[0]) as stream:
-            return stream.read(files[0].file_size + 1)
+class Zip:
+    def __init__(self, content: bytes) -> None:
+        with unpacking():
+            self._archive = zipfile.ZipFile(io.BytesIO(content))
+        members = self._archive.infolist()
+        self.names = [member.filename for member in members if not member.is_dir()]
+        _check_expansion(sum(member.file_size for member in members), len(content))
+        # zipfile puts no bound on what the other methods produce.
+        if any(member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for member in members):
+            raise KitError("the archive is not compressed with deflate: unpack it yourself")
+        if len(set(self.names)) < len(self.names):
+            raise KitError("the archive is damaged (it holds two files of one name): pack it again")
+
+    def read(self, name: str) -> bytes:
+        with unpacking(), self._archive.open(name) as stream:
+            # Reading one byte more lets zipfile check the sum, and no false size make it read on.
+            return stream.read(self._archive.getinfo(name).file_size + 1)
 
 
-def _too_large(limit: int) -> KitError:
-    return KitError(f"the archive expands past the limit of {limit:,} bytes: unpack it and name the table")
+def unpack(content: bytes) -> bytes:
+    """The one file in an archive. Other content comes back as it is."""
+    if not content.startswith(ZIP):
+        return gunzip(content) if content.startswith(GZIP) else content
+    archive = Zip(content)
+    if "[Content_Types].xml" in archive.names:
+        raise KitError("this is an Excel workbook: save the sheet as CSV")
+    files = [name for name in archive.names if not name.rpartition("/")[2].startswith(".")]
+    if len(files) != 1:
+        raise KitError(
+            f"the archive holds {len(files)} files ({listed(files)}): unpack it and name the table"
+        )
+    return archive.read(files[0])
+
+
+@contextmanager
+def unpacking() -> Iterator[None]:
+    try:
+        yield
+    except (OSError, EOFError, ValueError, RuntimeError, zlib.error, zipfile.BadZipFile) as error:
+        raise KitError(
+            f"the archive cannot be unpacked, as it is damaged, cut short or locked ({str(error)[:200]}): "
+            "copy it again"
+        ) from None
+
+
+def _check_expansion(expanded: int, packed: int) -> None:
+    if expanded > (limit := expansion_limit(packed)):
+        raise KitError(f"the archive expands past the limit of {limit:,} bytes: unpack it yourself")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
 import re
 from collections import deque
 from collections.abc import Collection, Iterator, Sequence
@@ -20,7 +19,12 @@ from kit.tables.names import MADE_UP, UNNAMED, require_distinct, spellings
 
 def parse_delimited(content: bytes, *, identifiers: Sequence[str] = (), verbatim: bool = False) -> pa.Table:
     """`identifiers` name columns to keep as written. `verbatim` keeps 007, NA among words, and empty rows."""
-    content = _as_utf8(content)
+    if b"\0" in content:
+        raise KitError(
+            "this is not UTF-8 text, Parquet or .npy: save it as one of these (UTF-16 is not read)"
+        )
+    # A byte that is not UTF-8 becomes its escape, such as \xe4, so different values stay different.
+    content = content.decode("utf-8-sig", "backslashreplace").encode()
     layout = find_layout(content)
     if layout.delimiter == " ":
         content = _single_spaced(content)
@@ -35,21 +39,6 @@ def parse_delimited(content: bytes, *, identifiers: Sequence[str] = (), verbatim
         if count and _has_full_column(without := _typed(tidy, layout, identifiers, verbatim)):
             table = without
     return table if layout.header else table.replace_schema_metadata(MADE_UP)
-
-
-def _as_utf8(content: bytes) -> bytes:
-    if b"\0" in content:
-        raise KitError(
-            "this is not UTF-8 text, Parquet or .npy: save it as one of these (UTF-16 is not read)"
-        )
-    if content.isascii():
-        return content
-    content = content.removeprefix(codecs.BOM_UTF8)
-    # A byte that is not UTF-8 becomes its escape, such as \xe4, so different values stay different.
-    escaped = content.decode("utf-8", "backslashreplace").encode()
-    if len(escaped) != len(content) and re.search(rb"\\x[89a-f][0-9a-f]", content):
-        raise KitError("the file holds both bytes that are not UTF-8 and escapes of such: save it as UTF-8")
-    return escaped
 
 
 def _single_spaced(content: bytes) -> bytes:

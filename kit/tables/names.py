@@ -9,6 +9,7 @@ from collections.abc import Sequence
 import pyarrow as pa
 
 from kit.errors import KitError
+from kit.text import listed
 
 MADE_UP = {b"reprokit.names": b"made up"}  # schema metadata, so that it survives a selection of columns
 UNNAMED = "Unnamed: {}"  # what pandas calls a column whose header cell is empty
@@ -36,15 +37,15 @@ def find_column(table: pa.Table, name: str) -> str:
     if len(found) == 1:
         return found[0]
     if found:
-        raise KitError(f"the column {name!r} could be {_listed(found, ' or ')}: spell it as the data does")
+        raise KitError(f"the column {name!r} could be {_either(found)}: spell it as the data does")
     by_plain = {_plain(other): other for other in names}
     close = [by_plain[match] for match in difflib.get_close_matches(_plain(name), by_plain)]
     if not has_names(table) and names:
         hint = f"the data has no header, so its columns are called {names[0]} to {names[-1]}"
     elif close:
-        hint = f"did you mean {_listed(close, ' or ')}?"
+        hint = f"did you mean {_either(close)}?"
     else:
-        hint = f"the columns are {_listed(names[:12], ', ')}{', ...' if len(names) > 12 else ''}"
+        hint = f"the columns are {listed(map(repr, names), most=12)}"
     raise KitError(f"there is no column {name!r}: {hint}")
 
 
@@ -58,5 +59,5 @@ def _plain(name: str) -> str:
     return name.strip().casefold()
 
 
-def _listed(names: Sequence[str], separator: str) -> str:
-    return separator.join(map(repr, names))
+def _either(names: Sequence[str]) -> str:
+    return " or ".join(map(repr, names))

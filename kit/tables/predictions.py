@@ -25,3 +25,11 @@ class Predictions:
     @property
     def columns(self) -> list[str]:
         return [*self.texts, *self.numbers]
+
+    def column(self, name: str) -> Array | pa.Array:
+        return self.texts[name] if name in self.texts else self.numbers[name]
+
+    @property
+    def scores(self) -> list[str]:
+        """The columns of numbers but for the label. One probability on its own is the last class's."""
+        return [name for name in self.numbers if name != self.label]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import math
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from tokenize import TokenError
@@ -24,21 +25,10 @@ NPY = b"\x93NUMPY"
 INDEX_NAMES = (UNNAMED.format(0), "__index_level_0__")  # of a pandas index in CSV and in Parquet
 
 _REFUSED = {
-    (
-        b"\x80\x02",
-        b"\x80\x03",
-        b"\x80\x04",
-        b"\x80\x05",
-    ): "a pickle, which could run code and is never loaded",
-    (b"\xd0\xcf\x11\xe0",): "an Excel workbook",
-    (
-        b"\xfd7zXZ",
-        b"BZh91AY",
-        b"\x28\xb5\x2f\xfd",
-        b"\x1f\x8b",
-        b"PK\x03\x04",
-    ): "not packed by gzip or zip alone",
-    (b"{", b"[{", b"[[", b"[\n"): "JSON",
+    rb"\x80[\x02-\x05]": "a pickle, which could run code and is never loaded",
+    rb"\xd0\xcf\x11\xe0": "an Excel workbook",
+    rb"\xfd7zXZ|BZh91AY|\x28\xb5\x2f\xfd|\x1f\x8b|PK\x03\x04": "not packed by gzip or zip alone",
+    rb"\{|\[[{\[\n]": "JSON",
 }
 
 
@@ -73,8 +63,8 @@ def is_text(content: bytes) -> bool:
 def parse_table(content: bytes, *, identifiers: Sequence[str] = (), verbatim: bool = False) -> pa.Table:
     if not is_text(content):
         return _parse_npy(content) if content.startswith(NPY) else _parse_parquet(content)
-    for starts, what in _REFUSED.items():
-        if content.startswith(starts):
+    for start, what in _REFUSED.items():
+        if re.match(start, content):
             raise KitError(f"this is {what}: save the table as CSV, Parquet or .npy")
     from kit.tables.delimited import parse_delimited
 

@@ -21,10 +21,10 @@ def is_bare(names: list[str]) -> bool:
     return names == [str(index) for index in range(len(names))]
 
 
-def feature_columns(spec: Spec, columns: list[str], bare: bool) -> list[int]:
+def feature_columns(spec: Spec, columns: list[str]) -> list[int]:
     names = [feature.name for feature in spec.features if feature.name is not None]
     named = len(names) == len(spec.features)
-    if named and not (bare and spec.positional and not set(names) <= set(columns)):
+    if named and not (is_bare(columns) and spec.positional and not set(names) <= set(columns)):
         return columns_by_name(names, columns, "feature")
     if len(columns) != len(spec.features):
         raise KitError(

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -14,37 +15,21 @@ from kit.tables.frames import zero_filled
 from kit.text import quoted_list
 from kit.trees.columns import columns_by_name, feature_columns, grouped, is_bare
 from kit.trees.forest import Forest
+from kit.trees.habits import UNSEEN, habits_of
 from kit.trees.response import check_scorable
 from kit.trees.spec import Spec
 
-UNSEEN = -1.0  # the code of a level that the model never saw
-
-# LightGBM reads tiny inputs as zero, and truncates a code before it looks at the sign.
-_ZERO_UP_TO = {"lightgbm": float(np.float32(1e-35))}
-_CODES_ABOVE = {"lightgbm": -1.0}
-# XGBoost refuses a name that it never saw, so such a level reaches it as pandas leaves it: missing.
-_UNSEEN_NAME = {"xgboost": np.nan}
-_ABSENT_IS_MISSING = {"xgboost"}  # in a sparse matrix; to the others it is zero
-
 Rows = slice | Array
-
-
-def encode(spec: Spec, table: pa.Table) -> Array:
-    """Rows x features, in the model's order and input precision, with NaN for missing values."""
-    return Encoder(spec, table).matrix(slice(None)).T
 
 
 def columns_read_as_codes(forest: Forest, table: pa.Table) -> list[str]:
     """Before 3.1, XGBoost kept only the codes of a pandas category, and a file of data holds its values."""
     spec, nodes, names = forest.spec, forest.nodes, table.column_names
     unnamed = [index for index, each in enumerate(spec.features) if each.categorical and each.levels is None]
-    if spec.engine != "xgboost" or not unnamed or is_bare(names):
+    if not habits_of(spec).drops_level_names or not unnamed or is_bare(names):
         return []
-    positions, owner, found = (
-        feature_columns(spec, names, False),
-        np.repeat(nodes.feature, nodes.category_count),
-        [],
-    )
+    positions, owner = feature_columns(spec, names), np.repeat(nodes.feature, nodes.category_count)
+    found = []
     for index in unnamed:
         name, codes = names[positions[index]], nodes.categories[owner == index]
         if len(codes) and _is_number(table[name].type):
@@ -72,8 +57,7 @@ def rules(spec: Spec) -> tuple[object, ...]:
     )
 
 
-@dataclass(frozen=True, eq=False)
-class _Source:
+class _Source(NamedTuple):
     values: Array
     codes: Array | None = None  # if given, `values` are positions in this
 
@@ -85,7 +69,7 @@ class Encoder:
         check_scorable(spec)
         self.spec = spec
         self.rows: int = table.num_rows
-        table = table if spec.engine in _ABSENT_IS_MISSING else zero_filled(table)
+        table = table if habits_of(spec).absent_is_missing else zero_filled(table)
         names, bare = table.column_names, is_bare(table.column_names)
         offset = spec.extras.get("offset")
         self._offset = None
@@ -94,33 +78,34 @@ class Encoder:
             self._offset = _numbers(table.column(position), offset)
         self._sources = [
             _source(spec, index, table.column(position), names[position], bare)
-            for index, position in enumerate(feature_columns(spec, names, bare))
+            for index, position in enumerate(feature_columns(spec, names))
         ]
+        self._coded = [index for index, feature in enumerate(spec.features) if feature.categorical]
 
     def matrix(self, rows: Rows) -> Array:
         """Features x rows."""
         count = len(range(self.rows)[rows]) if isinstance(rows, slice) else len(rows)
         matrix = aligned_empty((len(self._sources), count), self.spec.arithmetic.inputs)
-        for index, source in enumerate(self._sources):
-            values = source.values[rows]
-            with np.errstate(over="ignore"):
-                matrix[index] = values if source.codes is None else source.codes[values]
-            self._apply_rules(index, matrix[index])
+        with np.errstate(over="ignore"):
+            for line, (values, codes) in zip(matrix, self._sources, strict=True):
+                line[:] = values[rows] if codes is None else codes[values[rows]]
+        self._apply_rules(matrix)
         return matrix
 
     def offset(self, rows: Rows) -> Array | None:
         return None if self._offset is None else self._offset[rows].astype(self.spec.arithmetic.sums)
 
-    def _apply_rules(self, index: int, values: Array) -> None:
-        spec = self.spec
-        if spec.missing_value is not None and not np.isnan(spec.missing_value):
-            values[values == values.dtype.type(spec.missing_value)] = np.nan
-        if spec.engine in _ZERO_UP_TO:
-            values[np.abs(values) <= _ZERO_UP_TO[spec.engine]] = 0
-        if spec.features[index].categorical:
-            negative = values <= _CODES_ABOVE[spec.engine] if spec.engine in _CODES_ABOVE else values < 0
-            np.trunc(values, out=values)
-            values[negative] = UNSEEN
+    def _apply_rules(self, matrix: Array) -> None:
+        missing, habits = self.spec.missing_value, habits_of(self.spec)
+        if missing is not None and not np.isnan(missing):
+            matrix[matrix == matrix.dtype.type(missing)] = np.nan
+        if habits.zero_up_to:
+            matrix[np.abs(matrix) <= habits.zero_up_to] = 0
+        if self._coded:
+            given = matrix[self._coded]
+            codes = np.trunc(given)
+            codes[(codes if habits.truncates_codes_first else given) < 0] = UNSEEN
+            matrix[self._coded] = codes
 
 
 def _source(spec: Spec, index: int, column: pa.ChunkedArray, name: str, bare: bool) -> _Source:
@@ -149,24 +134,24 @@ def _source(spec: Spec, index: int, column: pa.ChunkedArray, name: str, bare: bo
     if pa.types.is_nested(column.type):
         raise KitError(f"The column {name!r} holds {column.type}, but the model needs one level per row.")
     encoded = (column if is_dictionary else column.dictionary_encode()).combine_chunks()
-    unseen = _UNSEEN_NAME.get(spec.engine, UNSEEN)
-    codes = [unseen if code == UNSEEN else code for code in _codes(feature.levels, encoded.dictionary, name)]
-    positions = np.nan_to_num(to_numpy(encoded.indices), nan=len(codes)).astype(np.int32)
-    return _Source(positions, np.array([*codes, np.nan]))
+    codes = np.array([*_codes(feature.levels, encoded.dictionary, name), np.nan])
+    codes[codes == UNSEEN] = habits_of(spec).unseen_name
+    return _Source(np.nan_to_num(to_numpy(encoded.indices), nan=len(codes) - 1).astype(np.int32), codes)
 
 
 def _codes(levels: tuple[str, ...], values: pa.Array, name: str) -> list[float]:
     """The model's code for each distinct value. Numbers and booleans match a level by what it says."""
-    by_text = {level: code for code, level in enumerate(levels)}
+    if not _is_number(values.type):
+        by_text = {level: code for code, level in enumerate(levels)}
+        texts = (
+            each.decode(errors="replace") if isinstance(each, bytes) else each for each in values.to_pylist()
+        )
+        return [np.nan if text is None else by_text.get(str(text), UNSEEN) for text in texts]
     by_number = grouped((_as_number(level), code) for code, level in enumerate(levels))
 
     def code(value: object) -> float:
         if value is None or value != value:
             return np.nan
-        if not _is_number(values.type):
-            return by_text.get(
-                value.decode(errors="replace") if isinstance(value, bytes) else str(value), UNSEEN
-            )
         matches = by_number.get(value) or by_number.get(_as_number(str(value)))
         if not matches and pa.types.is_float32(values.type):
             matches = by_number.get(float(str(np.float32(str(value)))))
@@ -189,6 +174,7 @@ def _as_number(text: str) -> float | None:
     return {"true": 1, "false": 0}.get(text.lower())
 
 
+@cache
 def _is_number(kind: pa.DataType) -> bool:
     tests = pa.types.is_integer, pa.types.is_floating, pa.types.is_boolean, pa.types.is_decimal
     return any(test(kind) for test in tests)

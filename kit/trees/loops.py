@@ -25,8 +25,16 @@ _UNSTATED = (1 << 32) - 1  # the length of an array whose length no loop asks fo
 
 
 def find_leaves(
-    nodes: Any, bits: Any, matrix: Any, roots: Any, sweepable: Any, leaves: Any, room: Any, trees: int, rows: int
-) -> None:  # fmt: skip
+    nodes: Any,
+    bits: Any,
+    matrix: Any,
+    roots: Any,
+    sweepable: Any,
+    leaves: Any,
+    room: Any,
+    trees: int,
+    rows: int,
+) -> None:
     """As in `kernels.py`. `room` is scratch space: two numbers per row, and three per level of a tree."""
     nodes, bits, room = carray(nodes, _UNSTATED), carray(bits, _UNSTATED), carray(room, _UNSTATED)
     matrix, leaves = carray(matrix, (_UNSTATED, rows)), carray(leaves, (trees, rows))
@@ -103,8 +111,16 @@ def _partition(tree: Array, bits: Array, matrix: Array, found: Array, room: Arra
 
 
 def add_leaves(
-    sums: Any, values: Any, roots: Any, outputs: Any, leaves: Any, width: int, nodes: int, trees: int, rows: int
-) -> None:  # fmt: skip
+    sums: Any,
+    values: Any,
+    roots: Any,
+    outputs: Any,
+    leaves: Any,
+    width: int,
+    nodes: int,
+    trees: int,
+    rows: int,
+) -> None:
     """As in `kernels.py`."""
     sums, values = carray(sums, (_UNSTATED, rows)), carray(values, (width, nodes))
     leaves = carray(leaves, (trees, rows))

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import io
 import json
 import re
-import zipfile
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Any
@@ -14,11 +12,12 @@ import msgspec
 import numpy as np
 
 from kit.errors import KitError
+from kit.tables.archives import Zip
 from kit.trees.assemble import assemble
 from kit.trees.forest import Forest
 from kit.trees.h2o_spec import check_algorithm, h2o_spec
 from kit.trees.mojo_trees import ZERO_TREE, read_nodes
-from kit.trees.parsing import COMPARE_PREDICTIONS, bounded, check_expansion, reading, require, unknown
+from kit.trees.parsing import COMPARE_PREDICTIONS, bounded, reading, require, unknown
 from kit.trees.visible import BITSET_RANGES
 
 INDEX = "model.ini"
@@ -53,27 +52,10 @@ def index_in(names: Collection[str]) -> str | None:
 
 
 def parse(content: bytes) -> Forest:
-    with reading("H2O MOJO"):
-        return parse_files(_zipped(content))
-
-
-def _zipped(content: bytes) -> Files:
-    archive = zipfile.ZipFile(io.BytesIO(content))
-    entries = archive.infolist()
-    check_expansion(sum(entry.file_size for entry in entries), len(content))
-    # Other methods expand without bound, whatever size an entry declares.
-    plain = all(entry.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for entry in entries)
-    if not plain or any(entry.flag_bits & 1 for entry in entries):
-        raise KitError("this archive is encrypted or not compressed with deflate; unpack it yourself")
-    prefix = (index_in(archive.namelist()) or INDEX).removesuffix(INDEX)
-    named = {entry.filename.removeprefix(prefix): entry for entry in entries}
-    require(len(named) == len(entries), "it holds two files of one name")
-
-    def read(name: str) -> bytes:
-        with archive.open(named[name]) as file:
-            return file.read(named[name].file_size + 1)
-
-    return Files(named, read)
+    archive = Zip(content)
+    prefix = (index_in(archive.names) or INDEX).removesuffix(INDEX)
+    names = {name.removeprefix(prefix) for name in archive.names if name.startswith(prefix)}
+    return parse_files(Files(names, lambda name: archive.read(prefix + name)))
 
 
 def parse_files(files: Files) -> Forest:

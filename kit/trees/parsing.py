@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-import gzip
 import struct
-import zipfile
-import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -29,12 +26,7 @@ _DECODING_ERRORS = (
     IndexError,
     OverflowError,
     RecursionError,
-    EOFError,
     struct.error,
-    zlib.error,
-    gzip.BadGzipFile,
-    zipfile.BadZipFile,
-    NotImplementedError,  # zipfile's word for a header that it cannot use
     msgspec.MsgspecError,
 )
 
@@ -69,19 +61,6 @@ def bounded(count: int, limit: int, what: str) -> int:
     if count > limit:
         raise KitError(f"the model claims {count:,} {what}, and the limit is {limit:,}")
     return count
-
-
-def expansion_limit(packed: int) -> int:
-    """How many bytes an archive of this size may expand to."""
-    return min(64 * 2**20 + 100 * packed, 8 * 2**30)
-
-
-def check_expansion(expanded: int, packed: int) -> None:
-    if expanded > expansion_limit(packed):
-        raise KitError(
-            f"the archive expands past the limit of {expansion_limit(packed):,} bytes for its size; "
-            "if you trust it, unpack it yourself"
-        )
 
 
 @dataclass(frozen=True, eq=False)

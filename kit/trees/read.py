@@ -10,9 +10,10 @@ from typing import IO, TYPE_CHECKING
 
 from kit.errors import KitError
 from kit.locations import Location, reaching, without_credentials
+from kit.tables.archives import GZIP, ZIP, gunzip, unpacking
 from kit.trees import lightgbm, mojo, xgboost
 from kit.trees.forest import Forest
-from kit.trees.parsing import RECORD_INSTEAD, check_expansion, reading
+from kit.trees.parsing import RECORD_INSTEAD
 
 if TYPE_CHECKING:
     from fsspec import AbstractFileSystem
@@ -84,9 +85,9 @@ def _read_folder(files: AbstractFileSystem, path: str) -> Forest | None:
 def _read_file(file: IO[bytes], size: int) -> Forest | None:
     head = file.read(_HEAD)
     file.seek(0)
-    if head.startswith(b"\x1f\x8b"):
+    if head.startswith(GZIP):
         return _read_gzip(file, size)
-    if head.startswith(b"PK\x03\x04"):
+    if head.startswith(ZIP):
         return mojo.parse(file.read(size)) if _is_mojo(file) else None
     for pattern, parse in _READERS.items():
         if re.match(pattern, head):
@@ -102,7 +103,7 @@ def _refuse_by_name(head: bytes) -> None:
 
 
 def _is_mojo(file: IO[bytes]) -> bool:
-    with reading("zip archive"):
+    with unpacking():
         names = zipfile.ZipFile(file).namelist()
     file.seek(0)
     if any(name.endswith((".pkl", "/pipeline.pb")) or name == "schema.json" for name in names):
@@ -111,14 +112,11 @@ def _is_mojo(file: IO[bytes]) -> bool:
 
 
 def _read_gzip(file: IO[bytes], size: int) -> Forest | None:
-    with reading("gzip file"), gzip.open(file) as unpacked:
+    with unpacking(), gzip.open(file) as unpacked:
         head = unpacked.read(_HEAD)
-        if not head.startswith(b"PK\x03\x04") and not any(re.match(pattern, head) for pattern in _READERS):
-            _refuse_by_name(head)
-            return None
-        pieces = [head]
-        while piece := unpacked.read(2**20):
-            pieces.append(piece)
-            check_expansion(len(pieces) * 2**20, size)
-    content = b"".join(pieces)
+    if not head.startswith(ZIP) and not any(re.match(pattern, head) for pattern in _READERS):
+        _refuse_by_name(head)
+        return None
+    file.seek(0)
+    content = gunzip(file.read(size))
     return _read_file(io.BytesIO(content), len(content))

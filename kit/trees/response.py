@@ -12,11 +12,10 @@ from kit.arrow import from_numpy, strings
 from kit.errors import KitError
 from kit.numeric import Array
 from kit.tables.predictions import Predictions
+from kit.trees.habits import habits_of
 from kit.trees.spec import Spec
 from kit.trees.xgboost_links import EPSILON
 
-_H2O_LARGEST_EXPONENTIAL = 1e19
-_XGBOOST_LARGEST_EXPONENT = 88.7
 _UNSCORABLE = {
     "encoding": "its trees use columns that H2O derives with a categorical_encoding",
     "unknown settings": "its MOJO has settings that this release of reprokit does not know",
@@ -75,14 +74,12 @@ def _classified(spec: Spec, margins: Array) -> Predictions:
 def _exp(spec: Spec, values: Array) -> Array:
     # NumPy's float32 exp is often a step off. Rounding the float64 one agrees with the C library.
     result = np.exp(values, dtype=np.float64).astype(values.dtype, copy=False)
-    return np.minimum(result, _H2O_LARGEST_EXPONENTIAL) if spec.engine == "h2o" else result
+    return np.minimum(result, habits_of(spec).largest_exponential, out=result)
 
 
 def _sigmoid(spec: Spec, margins: Array) -> Array:
     exponent = -spec.extras.get("sigmoid slope", 1) * margins
-    if spec.engine == "xgboost":
-        exponent = np.minimum(exponent, _XGBOOST_LARGEST_EXPONENT)
-    return 1 / (1 + _exp(spec, exponent))
+    return 1 / (1 + _exp(spec, np.minimum(exponent, habits_of(spec).largest_sigmoid_exponent)))
 
 
 def _increments(spec: Spec, margins: Array) -> Array:
@@ -100,7 +97,7 @@ def _total(values: Array) -> Array:
 
 
 def _softmax(spec: Spec, margins: Array) -> Array:
-    if spec.engine == "h2o" and spec.outputs == 1:
+    if spec.outputs == 1 and len(spec.classes or ()) == 2:  # H2O serves both from one tree
         margins = np.hstack([margins, -margins])
     powers = _exp(spec, margins - margins.max(axis=1, keepdims=True))
     return powers / _total(powers)

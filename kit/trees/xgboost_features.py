@@ -13,6 +13,7 @@ from kit.trees.spec import Feature
 from kit.trees.xgboost_document import Document, Levels, Model
 
 _INTEGER_TYPES = dict(enumerate(("i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8"), start=9))
+_NO_LEVELS = Levels()
 
 
 def read_features(
@@ -27,7 +28,7 @@ def read_features(
     require({len(names), len(types), len(recoded)} <= {0, count}, "its lists of features differ in length")
     levels, garbled = {}, {}
     for index, entry in enumerate(recoded):
-        pieces = _level_names(entry)
+        pieces = _level_names(entry) if entry != _NO_LEVELS else []
         if _intact(pieces, document.version):
             levels[index] = tuple(piece.decode() for piece in pieces) or None
         else:
@@ -50,7 +51,7 @@ def _level_names(entry: Levels) -> list[bytes]:
         # Unsigned integers can be written as signed ones.
         values = np.array([value % 2**64 for value in entry.values], np.uint64)
         return [b"%d" % value for value in values.astype(_INTEGER_TYPES[entry.type]).tolist()]
-    text = bytes(value & 0xFF for value in entry.utf8_bytes or entry.values)
+    text = np.array(entry.utf8_bytes or entry.values, np.int64).astype(np.uint8).tobytes()  # some are signed
     bounds = entry.offsets or [0]
     require(bounds == sorted(bounds) and (bounds[0], bounds[-1]) == (0, len(text)), "level names are damaged")
     return [text[start:end] for start, end in pairwise(bounds)]
@@ -58,6 +59,5 @@ def _level_names(entry: Levels) -> list[bytes]:
 
 def _intact(names: list[bytes], version: tuple[int, ...]) -> bool:
     """Until 3.3, XGBoost measured names in characters and cut them in bytes. Saving again keeps that."""
-    if version < (3, 4):
-        return all(name.isascii() for name in names)
-    return all(name.decode(errors="ignore").encode() == name for name in names)
+    text = b"\n".join(names)
+    return text.isascii() or (version >= (3, 4) and text.decode(errors="ignore").encode() == text)

@@ -233,3 +233,15 @@ def test_the_frame_has_both_values_and_tells_the_cascade():
         and (moved.feature_a == moved.feature_b).all()
         and (moved.threshold_a != moved.threshold_b).all()
     )
+
+
+def test_a_saved_file_that_lost_its_missing_value_is_another_model(tmp_path):
+    rows = np.random.default_rng(0).integers(0, 4, (200, 3))
+    for missing, verdict, fields in ((0, "different", ["missing value"]), (np.nan, "identical", [])):
+        model = xgboost.XGBRegressor(n_estimators=2, missing=missing, n_jobs=1).fit(rows, rows.sum(axis=1))
+        model.get_booster().save_model(tmp_path / "model.ubj")
+        loaded = xgboost.XGBRegressor()
+        loaded.load_model(tmp_path / "model.ubj")
+        assert np.array_equal(model.predict(rows), loaded.predict(rows)) == (verdict == "identical")
+        result = kit.compare(model, tmp_path / "model.ubj")
+        assert (result.verdict, result.trees.model) == (verdict, fields)

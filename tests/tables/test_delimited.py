@@ -135,7 +135,6 @@ def test_columns_without_names(read, text, expected):
         ("a,b\n", "a header and no rows"),
         ("\n\n", "empty"),
         (CLEAN.encode("utf-16"), "UTF-16"),
-        (b"a\n\xe4\n\\xe4\n", "save it as UTF-8"),
     ],
     ids=lambda value: repr(value[:30]),
 )

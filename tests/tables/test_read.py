@@ -69,7 +69,7 @@ def test_npy_columns(order):
         (npy(np.array([{}], object)), "pickled objects"),
         (npy(np.zeros((2, 2, 2))), "reshape"),
         (npy(np.zeros(3)).replace(b"(3,), }" + b" " * 12, b"(3000000000000,), }"), "holds 3 values"),
-        (zipped({"a.csv": CSV, "b.csv": CSV}), r"2 files \(a.csv, b.csv\)"),
+        (zipped({"a.csv": CSV, "b.csv": CSV}), r"2 files \(a.csv and b.csv\)"),
         (zipped({"[Content_Types].xml": b""}), "Excel"),
         (b'{"a": [1, 2]}', "JSON"),
         (FORMS["gzip"][:-9], "cannot be unpacked"),

@@ -5,10 +5,15 @@ import pyarrow as pa
 import pytest
 
 from kit.errors import KitError
-from kit.trees.inputs import UNSEEN, encode
+from kit.trees.habits import UNSEEN
+from kit.trees.inputs import Encoder
 from kit.trees.spec import Arithmetic, Feature, Spec
 
 NAN = np.nan
+
+
+def encode(spec, table):
+    return Encoder(spec, table).matrix(slice(None)).T
 
 
 def spec_of(*features, inputs="float64", engine="xgboost", **fields):

@@ -167,7 +167,8 @@ def test_a_folder_that_was_zipped_again():
     assert not differences(parse(content), parse(FILES["isotonic.mojo"]))
 
 
-def test_archives_cannot_expand_without_bound():
+def test_archives_cannot_expand_without_bound(monkeypatch):
+    monkeypatch.setattr("kit.tables.archives.MAX_BYTES", 64 * 2**20)
     files = unzipped(FILES["gaussian.mojo"])
     bomb = zipped(files | {"trees/t00_000.bin": bytes(80 * 2**20)})
     with pytest.raises(KitError, match="expands past the limit"):
