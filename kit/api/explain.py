@@ -8,11 +8,10 @@ from typing import Any
 
 from kit.api.sides import Gatherer
 from kit.errors import KitError
-from kit.execute.explain.explanation import explain as investigate
-from kit.execute.explain.explanation import plan
-from kit.execute.explain.inquiry import Explanation
+from kit.execute.explain import retraining
+from kit.execute.explain.explanation import Explanation
 from kit.locations import Location
-from kit.text import listed, printable
+from kit.text import printable
 
 
 def explain(
@@ -28,14 +27,11 @@ def explain(
         raise KitError("explain retrains from two runs' records, and a bare file has none: use compare")
     if "check" in (first.run.record.kind, second.run.record.kind):
         raise KitError("explain retrains models: for runs of checks, use compare or bisect")
-    steps, risks = plan(first.run, second.run)
-    if steps or risks:
-        _say("\n  ".join(["To explain these runs, the kit will:", *steps, *risks]))
-    # papermill passes `-p yes false` on as text, which would count as true.
-    if risks and (yes() if callable(yes) else yes) is not True:
-        raise KitError(f"the runs ask to {listed(risks)}. If you trust them, add --yes (yes=True in Python)")
-    return investigate(first.run, second.run, store=store, report=_say)
-
-
-def _say(text: str) -> None:
-    print(printable(text), file=sys.stderr)
+    return retraining.explain(
+        first.run,
+        second.run,
+        # papermill passes `-p yes false` on as text, which would count as true.
+        consents=lambda: (yes() if callable(yes) else yes) is True,
+        store=store,
+        report=lambda text: print(printable(text), file=sys.stderr),
+    )

@@ -117,7 +117,8 @@ def _unrecorded(scorer: Scorer, recorded: list[_Suspect], repeats_disagree: bool
     unseen_would_fit = not all_seen and mechanism not in (Mechanism.DRIFT, Mechanism.TIE)
     if recorded and not repeats_disagree:
         chance = _Suspect("nondeterministic", scorer.mark("nondeterministic"), "Repeats may differ anyway.")
-        return [chance, _Suspect("data", 0.25, _UNSEEN)] if unseen_would_fit and best < 0.5 else [chance]
+        # Above a thread count that does not fit, and below any setting that changed.
+        return [chance, _Suspect("data", 0.12, _UNSEEN)] if unseen_would_fit and best < FITS else [chance]
     facts = "Nothing that the runs recorded can account for it."
     if repeats_disagree:
         facts = "Runs with equal records gave different results."

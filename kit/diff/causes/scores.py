@@ -35,7 +35,7 @@ _MARKS: dict[CauseName, dict[M, float]] = {
     "cluster": dict.fromkeys([M.ROWS, M.CANDIDATES, M.UNCLEAR, M.FRAME], 0.3)
     | {M.BINS: 0.6, M.DRIFT: 0.55, M.TIE: 0.4},
     "scoring": {M.SCORING: CERTAIN},
-    "nondeterministic": {M.DRIFT: 0.2, M.TIE: 0.15},
+    "nondeterministic": {M.DRIFT: 0.2, M.TIE: 0.2},
 }
 
 # Sampling picks by position, so where this field of `Training` is true, the cause must change the model.
@@ -52,12 +52,12 @@ _SETTINGS: list[tuple[str, tuple[M, ...]]] = [
     (r"^engine$|objective|distribution|booster$|boosting$", _ANY),
     (r"^rounds$|stopping|metric|^score_|ntrees|num_iterations", (M.PREFIX,)),
     (r"verbos|cache|pool|_col_wise|_row_wise|deterministic|validate|debug", (M.DRIFT,)),
-    (r"col_?sample|feature_fraction|mtries|interaction", (M.CANDIDATES, M.TIE)),
+    (r"col_?sample|feature_fraction|mtries|interaction", (M.CANDIDATES, M.TIE, M.GROWTH)),
     (r"subsample|sample_rate|bagging|sampl.*(method|strategy)|(top|other)_rate|drop", (M.ROWS,)),
     (r"(pos|class)_weight|balance", (M.ROWS, M.START, M.LEAVES)),
     (r"base_score|boost_from_average", (M.START, M.LEAVES)),
     (r"bin|tree_method|histogram|sketch|extra_trees", (M.BINS, M.CANDIDATES, M.TIE)),
-    (r"cat_|onehot|monoton|missing", (M.BINS, M.CANDIDATES, M.GROWTH)),
+    (r"cat_|onehot|monoton|missing", (M.BINS, M.CANDIDATES, M.GROWTH, M.TIE, M.LEAVES)),
     (r"^eta$|learn.*rate", (M.LEAVES,)),
     (r"lambda|alpha|delta_step|smooth|leafnode", (M.LEAVES, M.BINS, M.CANDIDATES, M.GROWTH, M.DRIFT, M.TIE)),
     (r"depth|leaves|grow_policy|gamma|gain|improvement", (M.GROWTH,)),

@@ -12,9 +12,8 @@ from ruamel.yaml import YAML
 
 from kit.diff.causes.factors import differing_factors
 from kit.diff.side import Side
-from kit.execute.explain.recipes import Moved, Recipes, same_machine
+from kit.execute.explain.recipes import NOTHING, Moved, Recipes, same_machine
 from kit.execute.explain.trials import Trials
-from kit.runs.run import Run
 
 _MOST_AXES = 4
 
@@ -29,10 +28,7 @@ def control_file(recipes: Recipes, suspects: Sequence[str], experiment: str) -> 
     ]
     values: dict[str, Any] = {"experiment": experiment, "repeats": 2}
     for key in dict.fromkeys(key for corner in corners for key in corner):
-        options = []
-        for corner in corners:
-            if corner.get(key) not in options:
-                options.append(corner.get(key))
+        options = list({repr(corner.get(key)): corner.get(key) for corner in corners}.values())
         if len(options) > 1:
             values.setdefault("matrix", {})[key] = options
         elif key.startswith("params."):
@@ -55,24 +51,25 @@ class RemoteFinding:
     start_reproduced: bool  # whether that machine gives the start's result too, which clears the machine
 
 
-def read_controls(trials: Trials, stored: Sequence[Run]) -> RemoteFinding | None:
+def read_controls(trials: Trials) -> RemoteFinding | None:
     """What the stored runs from the goal's machine prove, if anything."""
-    recipes = trials.recipes
-    by_position: dict[Moved, list[Run]] = {}
-    for run in stored:
-        there = run.record.status == "ok" and same_machine(run, recipes.goal)
-        if there and (moved := recipes.position(run.record)) is not None:
-            by_position.setdefault(moved, []).append(run)
-    for moved, (first, *others) in by_position.items():
-        if any(differing_factors(Side.of_run(first), Side.of_run(other)) for other in others):
-            return None  # one recipe, but not one training: something that it reads has changed
-        if not all(trials.agree(first, other) for other in others):
-            return RemoteFinding(moved, repeats=False, start_reproduced=False)
-    reaching = {moved for moved, runs in by_position.items() if trials.agree(runs[0], recipes.goal)}
+    start, goal = trials.recipes.start, trials.recipes.goal
+    by_position = {
+        moved: there
+        for moved, runs in trials.by_position().items()
+        if (there := [run for run in runs if same_machine(run, goal)])
+    }
+    if any(map(trials.show_chance, by_position.values())):
+        return RemoteFinding(NOTHING, repeats=False, start_reproduced=False)
+    for first, *others in by_position.values():
+        for other in others:
+            if differing_factors(Side.of_run(first), Side.of_run(other)) or not trials.same(first, other):
+                return None  # one recipe, but not one training: something that it reads has changed
+    reaching = {moved for moved, runs in by_position.items() if trials.same(runs[0], goal)}
     for moved in sorted(reaching, key=len):
-        repeated = any(run.record.id != recipes.goal.record.id for run in by_position[moved])
+        repeated = any(run.record.id != goal.record.id for run in by_position[moved])
         smaller = [moved - {key} for key in moved]
         if repeated and all(each in by_position and each not in reaching for each in smaller):
-            unmoved = by_position.get(frozenset(), [])
-            return RemoteFinding(moved, True, any(trials.agree(run, recipes.start) for run in unmoved))
+            start_reproduced = any(trials.same(run, start) for run in by_position.get(NOTHING, []))
+            return RemoteFinding(moved, repeats=True, start_reproduced=start_reproduced)
     return None

@@ -2,229 +2,211 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
 
 from kit import locations
-from kit.diff.causes import Cause, CauseName, Confidence
-from kit.diff.causes.advice import FIXES
+from kit.diff.causes import Cause, CauseName, Confidence, advice
 from kit.diff.causes.factors import Factor, differing_factors
 from kit.diff.causes.ranking import ranked_factors
 from kit.diff.pair import Pair
 from kit.diff.side import Side
 from kit.execute.explain.elsewhere import RemoteFinding, control_file, read_controls
-from kit.execute.explain.recipes import Lever, Moved, Recipes, machine_of
+from kit.execute.explain.explanation import Explanation
+from kit.execute.explain.recipes import NOTHING, Lever, Moved, Recipes, machine_of
 from kit.execute.explain.search import smallest_set
-from kit.execute.explain.trials import Bench, OutOfReach, Trials, only_order_differs
+from kit.execute.explain.trials import OutOfReach, Trials, TrialStore
 from kit.runs.run import Run
-from kit.text import count, listed, printable
+from kit.text import listed
 
-NOTHING: Moved = frozenset()
 _MAY_BE_LACKING = ("device", "version", "build", "packages", "data", "code", "cluster")
 
 
-@dataclass(repr=False)
-class Explanation:
-    answered: bool
-    finding: str
-    causes: list[Cause] = field(default_factory=list)
-    cleared: list[str] = field(default_factory=list)  # factors shown not to matter
-    untested: list[str] = field(default_factory=list)
-    control: str | None = None  # the parameter file to run on the other machine
-    trainings: int = 0
-    reused: int = 0  # stored runs that stood in for a training
-
-    def __repr__(self) -> str:
-        lines = [self.finding, ""]
-        for cause in self.causes:
-            lines.append(f"{cause.cause} ({cause.confidence})")
-            lines += [f"  {text}" for text in (cause.evidence, f"Fix: {cause.fix}") if text != self.finding]
-        lists = {"Cleared": self.cleared, "Untested": self.untested}
-        lines += [f"{title}: {', '.join(names)}" for title, names in lists.items() if names]
-        lines.append(f"{count(self.trainings, 'training')}; {count(self.reused, 'stored run')} reused.")
-        return printable("\n".join(lines))
-
-
 class Inquiry:
-    def __init__(self, pair: Pair, start: Run, goal: Run, bench: Bench, letters: str) -> None:
-        """`letters` are what the user calls the start and the goal: AB, or BA."""
-        self.pair, self.start, self.goal, self.bench, self.letters = pair, start, goal, bench, letters
-        self.trials = trials = Trials(Recipes(start, goal), bench, order_counts=only_order_differs(pair))
-        factors = ranked_factors(pair)
-        self.levers = sorted(trials.recipes.levers, key=lambda lever: _rank(lever, factors))
-        of_start, of_goal = machine_of(self.start), machine_of(self.goal)
-        self.machine = [
-            factor for factor in factors if {(factor.cause, factor.name)} <= of_start.keys() & of_goal.keys()
-        ]
-        self.fixed: set[str] = set()  # levers that cannot be moved here
+    def __init__(self, pair: Pair, start: Run, goal: Run, store: TrialStore, names: str) -> None:
+        """`names` are what the user calls the start and the goal: AB, or BA."""
+        self.pair, self.start, self.goal, self._store = pair, start, goal, store
+        self.start_name, self.goal_name = tuple(names)
+        self.trials = Trials(Recipes(start, goal), store, pair)
+        self._factors = ranked_factors(pair)
+        self.levers = sorted(self.trials.recipes.levers, key=self._rank)
+        of_machines = machine_of(start).keys() & machine_of(goal).keys()
+        self._machine = [factor for factor in self._factors if (factor.cause, factor.name) in of_machines]
+        self._fixed: set[str] = set()  # levers that cannot be moved here
 
-    def names(self, *, but: Iterable[str] = ()) -> list[str]:
+    def _rank(self, lever: Lever) -> int:
+        """Where the diagnosis ranks the factor that this lever moves."""
+        by_name = [rank for rank, factor in enumerate(self._factors) if self._moves(lever, factor)]
+        by_cause = [rank for rank, factor in enumerate(self._factors) if factor.cause == lever.cause]
+        return (by_name or by_cause or [len(self._factors)])[0]
+
+    def _moves(self, lever: Lever, factor: Factor) -> bool:
+        name = self.start.record.engine if lever.key == "version" else lever.key.removeprefix("params.")
+        return factor.name == name or factor.cause == lever.cause == "cluster"
+
+    def names(self, *, but: Collection[str] = (), machine: bool = True) -> list[str]:
         levers = [lever.name for lever in self.levers if lever.key not in but]
-        return levers + [factor.name for factor in self.machine]
+        return levers + [factor.name for factor in self._machine if machine]
+
+    def pursue(self, again: Run) -> Explanation:
+        """`again` is the start, reproduced."""
+        trials, rounds = self.trials, self.trials.rounds_to_tell(again)
+        with suppress(OutOfReach):
+            if trials.same(again, trials.fresh(NOTHING, rounds=rounds), rounds=rounds) is False:
+                return self._does_not_repeat(f"{self.start_name}'s training gave two results here")
+        needed = self._search()
+        if needed is None:
+            return self._beyond_this_machine()
+        # A training with few outcomes can meet both results by luck. Stored repeats would show that.
+        known = trials.by_position()
+        if any(trials.show_chance(known[end]) for end in {NOTHING, needed, self._all} & known.keys()):
+            return self._does_not_repeat("Stored repeats of one training gave two results")
+        return self._confirmed(needed, f"{self.start_name} is reproduced here", self.names(but=needed))
+
+    @property
+    def _all(self) -> Moved:
+        return frozenset(lever.key for lever in self.levers)
+
+    def _search(self) -> Moved | None:
+        while suspects := [lever.key for lever in self.levers if lever.key not in self._fixed]:
+            try:
+                return smallest_set(suspects, self)
+            except OutOfReach as trouble:
+                blamed = self._immovable(trouble.keys.intersection(suspects)) or set(suspects)
+                self._store.report(f"{listed(sorted(blamed))} cannot be changed here: {trouble}")
+                self._fixed |= blamed
+        return None
 
     def reaches(self, moved: Moved) -> bool:
-        return self._agrees_with_goal(moved, None)
+        return self._follows_goal(moved, None)
 
     def gets_further(self, moved: Moved, than: Moved) -> bool:
         rounds = None
         with suppress(OutOfReach):
-            rounds = self.trials.rounds_to_tell(self.trials.any(than))
-        return self._agrees_with_goal(moved, rounds)
+            rounds = self.trials.rounds_to_tell(self.trials.find_or_train(than))
+        return self._follows_goal(moved, rounds)
 
-    def _agrees_with_goal(self, moved: Moved, rounds: int | None) -> bool:
+    def _follows_goal(self, moved: Moved, rounds: int | None) -> bool:
         try:
-            return self.trials.agree(self.trials.any(moved, rounds=rounds), self.goal, rounds=rounds)
+            trial = self.trials.find_or_train(moved, rounds=rounds)
         except OutOfReach:
             # A mixture of two sound recipes need not be sound. It is the whole that must be within reach.
-            self.trials.any(self._movable, reuse=False)
+            self.trials.find_or_train(self._all - self._fixed, reuse=False)
             return False
+        return bool(self.trials.same(trial, self.goal, rounds=rounds))
 
-    @property
-    def _movable(self) -> Moved:
-        return frozenset(lever.key for lever in self.levers) - self.fixed
-
-    def pursue(self, again: Run) -> Explanation:
-        """`again` is the start, reproduced."""
-        rounds = self.trials.rounds_to_tell(again)
-        with suppress(OutOfReach):
-            if not self.trials.agree(again, self.trials.fresh(NOTHING, rounds=rounds), rounds=rounds):
-                return self._does_not_repeat(f"{self.letters[0]}'s training", "here")
-        needed = self._search()
-        if needed is not None:
-            found = f"gives {self.letters[1]}'s result exactly"
-            return self._confirmed(
-                needed, f"{self.letters[0]} is reproduced here", found, self.names(but=needed)
-            )
-        return self._beyond_this_machine()
-
-    def _search(self) -> Moved | None:
-        while suspects := [lever.key for lever in self.levers if lever.key not in self.fixed]:
-            try:
-                return smallest_set(suspects, self)
-            except OutOfReach as trouble:
-                blamed = self._immovable(trouble, suspects)
-                self.bench.report(f"{listed(sorted(blamed))} cannot be changed here: {trouble}")
-                self.fixed |= blamed
-        return None
-
-    def _immovable(self, trouble: OutOfReach, suspects: Sequence[str]) -> set[str]:
-        keys = trouble.keys.intersection(suspects)
-        settings_last = sorted(keys, key=lambda key: key not in _MAY_BE_LACKING)
+    def _immovable(self, keys: set[str]) -> set[str]:
+        """Of levers that failed together, the first that fails alone. Else all of them."""
+        settings_last = sorted(keys, key=lambda key: (key not in _MAY_BE_LACKING, key))
         for key in settings_last if len(keys) > 1 else ():
             try:
-                self.trials.any(frozenset([key]))
+                self.trials.find_or_train(frozenset([key]))
             except OutOfReach:
                 return {key}
-        return keys or set(suspects)
+        return keys
 
     def _beyond_this_machine(self) -> Explanation:
-        movable, (start, goal) = self._movable, tuple(self.letters)
-        harmless: Moved = NOTHING
-        unrepeated: list[Factor] = []
+        trials, start, goal = self.trials, self.start_name, self.goal_name
+        movable, idle = self._all - self._fixed, NOTHING
+        changed_since: list[str] = []
         with suppress(OutOfReach):
-            nearest = self.trials.any(movable)
-            if movable and not self.trials.agree(nearest, self.trials.fresh(movable)):
-                return self._does_not_repeat(f"Training with {goal}'s settings", "here")
-            harmless = movable if self.trials.agree(nearest, self.start) else harmless
-            unrepeated = differing_factors(Side.of_run(nearest), Side.of_run(self.goal))
-        if not (self.fixed or self.machine) and unrepeated:
-            names = [factor.name for factor in unrepeated]
+            nearest = trials.find_or_train(movable)
+            if movable and trials.same(nearest, trials.fresh(movable)) is False:
+                return self._does_not_repeat(f"Training with {goal}'s settings gave two results here")
+            idle = movable if trials.same(nearest, self.start) else NOTHING
+            changed_since = [each.name for each in differing_factors(*map(Side.of_run, (nearest, self.goal)))]
+        if self._fixed or self._machine:
+            if remote := read_controls(trials):
+                return self._from_controls(remote)
+            finding = f"{start} is reproduced here, but nothing that can be changed here gives {goal}."
+            return self.ask_for_controls(finding, idle=idle)
+        if changed_since:
             finding = (
-                f"{start} is reproduced here, but {goal}'s recipe no longer gives its {listed(names)}: "
-                f"a file that it reads has changed. Control run: restore that file, and repeat {goal}."
+                f"{start} is reproduced here, but {goal}'s recipe no longer gives its "
+                f"{listed(changed_since)}: a file that it reads has changed. "
+                f"Control run: restore that file, and repeat {goal}."
             )
-            return Explanation(False, finding, self.pair.causes, untested=self.names() + names)
-        if not (self.fixed or self.machine):
-            finding = (
-                f"{start} repeats here, but {goal}'s own settings on a like machine do not give "
-                f"{goal}: its training does not always repeat, or something unrecorded changed."
-            )
-            cause = Cause("nondeterministic", "likely", finding, FIXES["nondeterministic"])
-            return Explanation(True, finding, [cause], untested=self.names())
-        if remote := read_controls(self.trials, [*self.bench.stored, *self.bench.trained]):
-            return self._from_controls(remote)
-        finding = f"{start} is reproduced here, but nothing that can be changed here gives {goal}."
-        return self.unresolved(finding, harmless=harmless)
+            return Explanation(False, finding, self.pair.causes, untested=self.names() + changed_since)
+        finding = (
+            f"{start} repeats here, but {goal}'s own settings on a like machine do not give {goal}: "
+            "its training does not always repeat, or something unrecorded changed."
+        )
+        return Explanation.by_chance(finding, "likely", self.names())
 
     def _from_controls(self, remote: RemoteFinding) -> Explanation:
-        there = f"on {self.letters[1]}'s machine"
+        there = f"on {self.goal_name}'s machine"
         if not remote.repeats:
-            return self._does_not_repeat("One training", there)
-        levers = [lever.name for lever in self.levers if lever.key not in remote.needed]
-        found = f"gives {self.letters[1]}'s result exactly"
-        machine = [factor.name for factor in self.machine]
-        explanation = self._confirmed(remote.needed, f"The control runs {there} are in", found, levers)
-        if remote.needed & self.fixed:
+            return self._does_not_repeat(f"One training gave two results {there}")
+        cleared = self.names(but=remote.needed, machine=False)
+        explanation = self._confirmed(remote.needed, f"The control runs {there} are in", cleared)
+        machine = [factor.name for factor in self._machine]
+        if remote.needed & self._fixed:
             (explanation.cleared if remote.start_reproduced else explanation.untested).extend(machine)
-            return explanation
-        # These levers were tried here and fell short, so the machine itself is needed.
-        kinds = list(dict.fromkeys(factor.cause for factor in self.machine))
-        for kind in kinds:
-            factors = [factor for factor in self.machine if factor.cause == kind]
-            evidence = (
-                f"One recipe gives another result there than here. The machines differ: {listed(factors)}."
-            )
-            confidence: Confidence = "likely" if kind == kinds[0] else "possible"
-            confidence = "confirmed" if len(kinds) == 1 else confidence
-            explanation.causes.append(
-                Cause(kind, confidence, evidence, FIXES[kind], tuple(f.name for f in factors))
-            )
-        explanation.finding += " The machine itself matters."
-        explanation.untested = machine if len(machine) > 1 else []
+        else:
+            # Every lever that it took there was moved here too, and fell short.
+            explanation.finding += " The machine itself matters."
+            explanation.causes += self._machine_causes()
+            explanation.untested = machine if len(machine) > 1 else []
         return explanation
 
-    def _confirmed(self, needed: Moved, opening: str, outcome: str, cleared: list[str]) -> Explanation:
+    def _machine_causes(self) -> list[Cause]:
+        """The machine was changed as a whole, so one kind is confirmed only if it is the only kind."""
+        evidence = "One recipe gives another result there than here."
+        kinds = list(dict.fromkeys(factor.cause for factor in self._machine))
+        causes = []
+        for kind in kinds:
+            factors = [factor for factor in self._machine if factor.cause == kind]
+            confidence: Confidence = "likely" if kind == kinds[0] else "possible"
+            causes.append(
+                Cause(
+                    kind,
+                    "confirmed" if len(kinds) == 1 else confidence,
+                    f"{evidence} The machines differ: {listed(factors)}.",
+                    advice.FIXES[kind],
+                    tuple(factor.name for factor in factors),
+                )
+            )
+        return causes or [Cause("build", "possible", evidence, advice.FIXES["build"])]
+
+    def _confirmed(self, needed: Moved, opening: str, cleared: list[str]) -> Explanation:
         levers = [lever for lever in self.levers if lever.key in needed]
         change = listed((lever.describe() for lever in levers), most=20) or "nothing else"
-        together = ", and no part of that does" if len(levers) > 1 else ""
-        finding = f"{opening}, and changing {change} {outcome}{together}."
+        together = ", and each of those is needed" if len(levers) > 1 else ""
+        finding = f"{opening}, and changing {change} gives {self.goal_name}'s result exactly{together}."
         by_cause: dict[CauseName, list[Lever]] = {}
         for lever in levers:
             # A setting that leaves the trees as they are can only have changed how rows are scored.
             scoring = lever.cause == "parameters" and self.pair.trees and self.pair.trees.equal
             by_cause.setdefault("scoring" if scoring else lever.cause, []).append(lever)
-        fixes = {cause.cause: cause.fix for cause in self.pair.causes if len(cause.factors) == 1}
         causes = [
-            Cause(
-                cause,
-                "confirmed",
-                finding,
-                fixes.get(cause, FIXES[cause]),
-                tuple(lever.name for lever in found),
-            )
+            Cause(cause, "confirmed", finding, self._fix(cause, found), tuple(lever.name for lever in found))
             for cause, found in by_cause.items()
         ]
         return Explanation(True, finding, causes, cleared)
 
-    def _does_not_repeat(self, what: str, where: str) -> Explanation:
-        finding = f"{what} gave two results {where}, with nothing changed."
-        cause = Cause("nondeterministic", "confirmed", finding, FIXES["nondeterministic"])
-        return Explanation(True, finding, [cause], untested=self.names())
+    def _fix(self, cause: CauseName, levers: Sequence[Lever]) -> str:
+        moved = [factor for factor in self._factors if any(self._moves(lever, factor) for lever in levers)]
+        return advice.fix(cause, moved, [side.record for side in (self.pair.a, self.pair.b) if side.record])
 
-    def unresolved(self, finding: str, *, harmless: Moved = NOTHING) -> Explanation:
-        suspects = sorted((lever.key for lever in self.levers), key=lambda key: key not in self.fixed)
+    def _does_not_repeat(self, finding: str) -> Explanation:
+        return Explanation.by_chance(f"{finding}, with nothing changed.", "confirmed", self.names())
+
+    def ask_for_controls(self, finding: str, *, idle: Moved = NOTHING) -> Explanation:
+        """`idle` levers change nothing here. They are not cleared, as they may on the other machine."""
+        store = self._store
+        suspects = sorted((lever.key for lever in self.levers), key=lambda key: key not in self._fixed)
         name = f"control-{self.start.record.id}-{self.goal.record.id}.yaml"
-        file = locations.join(self.bench.store, self.bench.experiment, name)
-        locations.write_bytes(
-            file, control_file(self.trials.recipes, suspects, self.bench.experiment).encode()
-        )
+        file = locations.join(store.location, store.experiment, name)
+        locations.write_bytes(file, control_file(self.trials.recipes, suspects, store.experiment).encode())
         shown, host = locations.without_credentials(file), self.goal.record.environment.get("host.name")
-        finding += f" Control run: on {self.letters[1]}'s machine ({host}), run `reprokit run {shown}` "
-        finding += "into this store, then explain again, here or there."
-        cleared = [lever for lever in self.levers if lever.key in harmless]
-        open_causes = {lever.cause for lever in self.levers if lever.key not in harmless} | {
-            f.cause for f in self.machine
-        }
-        causes = [cause for cause in self.pair.causes if cause.cause in open_causes or not cause.factors]
-        return Explanation(
-            False, finding, causes, [lever.name for lever in cleared], self.names(but=harmless), shown
+        if idle:
+            names = listed(self.names(but=self._all - idle, machine=False))
+            finding += f" Changing {names} makes no difference here, but might there."
+        finding += (
+            f" Control run: on {self.goal_name}'s machine ({host}), run `reprokit run {shown}` into this "
+            "store, then explain again, here or there."
         )
-
-
-def _rank(lever: Lever, factors: Sequence[Factor]) -> int:
-    """Where the diagnosis ranks the factor that this lever moves."""
-    name = lever.key.removeprefix("params.")
-    by_name = [rank for rank, factor in enumerate(factors) if factor.name == name]
-    by_cause = [rank for rank, factor in enumerate(factors) if factor.cause == lever.cause]
-    return (by_name or by_cause or [len(factors)])[0]
+        open_causes = {lever.cause for lever in self.levers if lever.key not in idle}
+        open_causes |= {factor.cause for factor in self._machine}
+        causes = [cause for cause in self.pair.causes if cause.cause in open_causes or not cause.factors]
+        return Explanation(False, finding, causes, untested=self.names(), control=shown)

@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from kit import locations
 from kit.diff.causes import CauseName
-from kit.diff.causes.factors import recorded_factors, shown
+from kit.diff.causes.factors import differing_factors, recorded_factors, shown
+from kit.diff.side import Side
 from kit.engines.parameters import CLUSTER_KEYS, to_parameters
 from kit.engines.table import load_engine
 from kit.execute.packages.pins import installed_pin, pins_of
@@ -17,10 +18,12 @@ from kit.runs.record import Record
 from kit.runs.run import Run
 from kit.tables.builtin import is_builtin
 
-Moved = frozenset[str]
+Moved = frozenset[str]  # the levers that stand at the goal's value
+NOTHING: Moved = frozenset()
 
 # The parameters that make up the training table; its fingerprint stands for them all.
 _TABLE_KEYS = ("data", "target", "weight", "offset", "exclude")
+# These decide nothing that is learnt, or are read in another form.
 _IDLE_KEYS = ("experiment", "score", "id", "features", "notebook", "packages", "params")
 _MADE_UP = ("column-order", "version", "build", "code")  # factors that are no parameter themselves
 _CAUSES: dict[str, CauseName] = {
@@ -40,6 +43,11 @@ _CAUSES: dict[str, CauseName] = {
 }
 
 
+class _Table(NamedTuple):
+    rows: object  # digests of the values and their order, else where they were read from
+    roles: list[Any]  # the columns that are no features
+
+
 @dataclass(frozen=True)
 class Lever:
     """A factor that differs between the two runs, as something that a parameter file can set."""
@@ -57,17 +65,13 @@ class Lever:
         return f"{self.name} from {start} to {goal}"
 
 
-def can_be_retrained(run: Run) -> bool:
-    return bool(run.record.parameters.get("notebook") or run.record.parameters.get("data"))
-
-
-def by_own_code(record: Record) -> bool:
+def _by_own_code(record: Record) -> bool:
     """Whether the user's code loaded the data and trained, and so may depend on what no record shows."""
     return not (record.source and record.source.location)
 
 
 def _asked(record: Record) -> dict[str, Any]:
-    if by_own_code(record) or record.engine is None:
+    if _by_own_code(record) or record.engine is None:
         return record.parameters
     return load_engine(record.engine).resolve(to_parameters(record.parameters)).shown()
 
@@ -106,12 +110,10 @@ class Recipes:
         ]
 
     def _named(self, key: str) -> tuple[str, CauseName]:
-        rows = {
-            source.fingerprint.row_set for run in (self.start, self.goal) if (source := run.record.source)
-        }
-        same_roles = self._start["data"][0][1:] == self._goal["data"][0][1:]
-        if key == "data" and len(rows) == 1 and self.start.record.source and same_roles:
-            return "row-order", "row-order"
+        if key == "data" and self._start[key].roles == self._goal[key].roles:
+            factors = differing_factors(Side.of_run(self.start), Side.of_run(self.goal))
+            if any(factor.cause == "row-order" for factor in factors):
+                return "row-order", "row-order"
         stops = any(run.record.training.early_stopping for run in (self.start, self.goal))
         split = any("unsplit" in run.record.data for run in (self.start, self.goal))
         if (key == "valid" and stops and not split) or "stopping" in key:
@@ -123,16 +125,15 @@ class Recipes:
         asked, training = _asked(record), record.training
         found = {key: value for key, value in asked.items() if key not in (*_TABLE_KEYS, *_IDLE_KEYS)}
         found |= {f"params.{name}": value for name, value in asked.get("params", {}).items()}
-        if record.source is None or by_own_code(record):
+        roles = [asked.get(key) for key in ("target", "weight", "offset")]
+        if record.source is None or _by_own_code(record):
             # The user's own notebook may do anything with these, so only the asking can be repeated.
-            found["data"] = [asked.get(key) for key in _TABLE_KEYS], None
+            found["data"] = _Table(asked.get("data"), [*roles, asked.get("exclude")])
             found["column-order"] = asked.get("features")
         else:
-            rows, roles = (
-                record.source.fingerprint,
-                [asked.get(key) for key in ("target", "weight", "offset")],
-            )
-            found["data"] = [rows.row_set, *roles], sorted(column.ordered for column in rows.columns.values())
+            rows = record.source.fingerprint
+            order = sorted(column.ordered for column in rows.columns.values())
+            found["data"] = _Table([rows.row_set, *order], roles)
             found["column-order"] = [name for name in _features(record) if name in self._shared_columns]
             if "valid" in record.data and "unsplit" not in record.data:
                 found["valid"] = record.data["valid"].fingerprint.row_set
@@ -177,7 +178,7 @@ class Recipes:
         asked["device"] = _asked(side("device")).get("device") or wanted.get("device")
         asked["notebook"] = side("code").parameters.get("notebook")
         asked["features"] = wanted["column-order"]
-        if not by_own_code(table):
+        if not _by_own_code(table):
             order = iter(wanted["column-order"])
             asked["features"] = [
                 next(order) if name in self._shared_columns else name for name in _features(table)

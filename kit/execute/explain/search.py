@@ -6,7 +6,7 @@ from bisect import bisect_left
 from collections.abc import Sequence
 from typing import Protocol
 
-Moved = frozenset[str]
+from kit.execute.explain.recipes import NOTHING, Moved
 
 
 class Oracle(Protocol):
@@ -22,7 +22,7 @@ def smallest_set(suspects: Sequence[str], oracle: Oracle) -> Moved | None:
 
     Each turn finds one lever that is needed: the last of the shortest run of suspects that gets further.
     """
-    found: Moved = frozenset()
+    found = NOTHING
     while rest := [key for key in suspects if key not in found]:
 
         def helps(size: int, found: Moved = found, rest: list[str] = rest) -> bool:

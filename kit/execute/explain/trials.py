@@ -1,17 +1,20 @@
-"""Trainings here, each in a fresh kernel, and never one that the store already holds."""
+"""Trainings here, each in a fresh kernel, and how their results are judged."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 import numpy as np
 
+from kit.diff.causes.factors import differing_factors
 from kit.diff.pair import Pair
 from kit.diff.side import Side
+from kit.diff.trees import TreeDiff
 from kit.errors import KitError
 from kit.execute.experiment import run_cells
-from kit.execute.explain.recipes import Moved, Recipes, by_own_code, same_machine
+from kit.execute.explain.recipes import Moved, Recipes, same_machine
 from kit.execute.matrix import expand
 from kit.runs.run import Run
 
@@ -25,10 +28,10 @@ class OutOfReach(Exception):
 
 
 @dataclass
-class Bench:
-    """Where trials are trained and kept, and how many it took."""
+class TrialStore:
+    """Where trials are kept, the runs that were there before, and how many trials it took."""
 
-    store: str
+    location: str
     experiment: str
     stored: list[Run]
     report: Callable[[str], None]
@@ -37,46 +40,48 @@ class Bench:
 
 
 class Trials:
-    def __init__(self, recipes: Recipes, bench: Bench, *, order_counts: bool) -> None:
-        self.recipes, self._bench, self._order_counts = recipes, bench, order_counts
+    def __init__(self, recipes: Recipes, store: TrialStore, pair: Pair) -> None:
+        """`pair` is the difference to be explained. A trial is judged by what that lies in."""
+        self.recipes, self._store = recipes, store
         self._failed: dict[Moved, OutOfReach] = {}
+        learnt_alike = pair.trees is None or _learnt_alike(pair.trees)
+        self._rows_decide = learnt_alike and pair.rows is not None and pair.rows.verdict != "identical"
+        self._order_decides = learnt_alike and not self._rows_decide
+        # The user's notebook may import or read what no record shows, and that may have changed since.
+        self._own_notebook = any("notebook" in run.record.parameters for run in (recipes.start, recipes.goal))
 
     def fresh(self, moved: Moved, *, rounds: int | None = None) -> Run:
-        bench, recipes = self._bench, self.recipes
+        store, recipes = self._store, self.recipes
         changes = ", ".join(lever.describe() for lever in recipes.levers if lever.key in moved)
         cut = f", as far as round {rounds}" if rounds else ""
-        bench.report(f"Training {len(bench.trained) + 1}: {changes or 'nothing changed'}{cut}")
-        asked = (
-            recipes.parameters(moved)
-            | {"experiment": bench.experiment}
-            | ({"rounds": rounds} if rounds else {})
-        )
+        store.report(f"Training {len(store.trained) + 1}: {changes or 'nothing changed'}{cut}")
+        asked = recipes.parameters(moved) | {"experiment": store.experiment}
         try:
-            (run,) = run_cells(expand(asked, {}, {}), store=bench.store)
+            (run,) = run_cells(expand(asked, {}, {"rounds": rounds} if rounds else {}), store=store.location)
         except KitError as error:
             raise OutOfReach(set(moved), str(error)) from None
-        bench.trained.append(run)
+        store.trained.append(run)
         if run.record.status != "ok":
             raise OutOfReach(set(moved), run.record.reason)
         if strays := recipes.strays(run.record, moved, rounds=rounds):
             raise OutOfReach(strays, f"here, {', '.join(sorted(strays))} comes out otherwise than in the run")
         return run
 
-    def any(self, moved: Moved, *, rounds: int | None = None, reuse: bool = True) -> Run:
+    def find_or_train(self, moved: Moved, *, rounds: int | None = None, reuse: bool = True) -> Run:
         """A run of this recipe on this machine. The goal itself never counts: it is what is to be shown."""
-        bench = self._bench
-        # The user's own code may have read other files since.
-        reuse = reuse and not by_own_code(self.recipes.goal.record)
-        for run in (*bench.trained, *(bench.stored if reuse else ())):
-            usable = run.record.status == "ok" and run.record.id != self.recipes.goal.record.id
-            fits = (
-                usable
-                and run.record.engine == self.recipes.goal.record.engine
-                and any(not self.recipes.strays(run.record, moved, rounds=n) for n in (None, rounds))
-            )
-            if fits and same_machine(run, bench.trained[0]):
-                if run not in bench.trained:
-                    bench.reused.add(run.path)
+        store, goal = self._store, self.recipes.goal.record
+        reuse = reuse and not (self._own_notebook or self._rows_decide)
+        for run in (*store.trained, *(store.stored if reuse else ())):
+            record = run.record
+            if (
+                record.status == "ok"
+                and record.id != goal.id
+                and record.engine == goal.engine
+                and any(not self.recipes.strays(record, moved, rounds=cut) for cut in (None, rounds))
+                and same_machine(run, store.trained[0])
+            ):
+                if run not in store.trained:
+                    store.reused.add(run.path)
                 return run
         if moved not in self._failed:
             try:
@@ -85,28 +90,51 @@ class Trials:
                 self._failed[moved] = trouble
         raise self._failed[moved]
 
-    def agree(self, a: Run, b: Run, *, rounds: int | None = None) -> bool:
-        """Whether two runs have one result, or one start of so many rounds."""
+    def by_position(self) -> dict[Moved, list[Run]]:
+        """The finished runs that lie between the start and the goal, from any machine, oldest first."""
+        found: dict[Moved, list[Run]] = {}
+        for run in sorted([*self._store.stored, *self._store.trained], key=lambda run: run.record.created):
+            usable = run.record.status == "ok" and run.record.engine == self.recipes.goal.record.engine
+            if usable and (moved := self.recipes.position(run.record)) is not None:
+                found.setdefault(moved, []).append(run)
+        return found
+
+    def same(self, a: Run, b: Run, *, rounds: int | None = None) -> bool | None:
+        """Whether two runs have one result, or one start of so many rounds.
+
+        None where only the rows could tell, and the runs scored other rows.
+        """
         pair = compared(a, b)
-        if pair.trees is None:
-            return pair.verdict == "identical"
-        if rounds:
-            first = pair.trees.first
-            return "intercept" not in pair.trees.model and (first is None or first.round >= rounds)
-        return pair.verdict == "identical" or (not self._order_counts and only_order_differs(pair))
+        trees = pair.trees
+        if trees and rounds:
+            return "intercept" not in trees.model and (trees.first is None or trees.first.round >= rounds)
+        if trees and not (trees.equal if self._order_decides else _learnt_alike(trees)):
+            return False
+        if pair.rows and rows_were_compared(pair):
+            return pair.rows.verdict == "identical"
+        return None if self._rows_decide or pair.hidden else True
+
+    def show_chance(self, runs: Sequence[Run]) -> bool:
+        """Whether two of these runs of one recipe differ, although nothing can have changed between them."""
+        return any(
+            (not self._own_notebook or a.record.batch == b.record.batch)
+            and not differing_factors(Side.of_run(a), Side.of_run(b))
+            and self.same(a, b) is False
+            for a, b in pairwise(runs)
+        )
 
     def rounds_to_tell(self, run: Run) -> int | None:
         """How far a trial must go to show whether it parts from the goal where this run does."""
-        recipes = self.recipes
-        trees = compared(run, recipes.goal).trees
-        asked = [side.record.parameters for side in (recipes.start, recipes.goal)]
-        if trees is None or any("notebook" in each or "rounds" not in each for each in asked):
+        trees = compared(run, self.recipes.goal).trees
+        records = self.recipes.start.record, self.recipes.goal.record
+        asked = [record.parameters for record in records]
+        if trees is None or self._own_notebook or any("rounds" not in each for each in asked):
             return None
         # DART rescales early trees later on, and stopping early looks ahead.
-        reweighted = any(
-            np.any(side.trees.weight != 1) or "dart" in str(asked) for side in (trees.a, trees.b)
+        reweighted = "dart" in str(asked) or any(
+            np.any(side.trees.weight != 1) for side in (trees.a, trees.b)
         )
-        if reweighted or any(side.record.training.early_stopping for side in (recipes.start, recipes.goal)):
+        if reweighted or any(record.training.early_stopping for record in records):
             return None
         rounds = 1 if "intercept" in trees.model else trees.first.round + 1 if trees.first else None
         return rounds if rounds and rounds < min(each["rounds"] for each in asked) else None
@@ -116,9 +144,10 @@ def compared(a: Run, b: Run) -> Pair:
     return Pair(Side.of_run(a), Side.of_run(b), tol=0)
 
 
-def only_order_differs(pair: Pair) -> bool:
+def rows_were_compared(pair: Pair) -> bool:
+    return pair.rows is not None and not pair.evidence.scored_other_values
+
+
+def _learnt_alike(trees: TreeDiff) -> bool:
     """Columns in another order make another input order, even where they change nothing that is learnt."""
-    trees = pair.trees
-    if trees is None or trees.model != ["input order"] or trees.kind_by_tree.any():
-        return False
-    return pair.rows is None or pair.rows.verdict == "identical"
+    return set(trees.model) <= {"input order"} and not trees.kind_by_tree.any()

@@ -18,7 +18,7 @@ from kit.engines.h2o import jvm, sweeper
 from kit.engines.h2o.attached import address_of
 from kit.engines.h2o.cluster import connected
 from kit.errors import KitError
-from kit.execute.explain.explanation import plan
+from kit.execute.explain.retraining import plan
 from kit.runs.store import find_runs, write_run
 from tests.engines.h2o.tables import FEATURES, job_of, plots
 from tests.execute.commands import REPROKIT, running, stored_bytes, write_parameters

@@ -56,6 +56,7 @@ def test_one_culprit_is_confirmed_and_the_decoys_cleared(two_seeds, tmp_path):
     assert status == 0
     assert [(cause["cause"], cause["confidence"]) for cause in found["causes"]] == [("seed", "confirmed")]
     assert (set(found["cleared"]) - {"threads"}, found["untested"]) == ({"column-order"}, [])
+    assert found["causes"][0]["fix"].endswith("use seed: 1.")
     trials = find_runs(tmp_path / "seed-rows-explain")
     assert len(trials) == found["trainings"] <= 4
     assert 1 in {run.record.parameters["rounds"] for run in trials}  # as far as the first divergence
@@ -146,3 +147,40 @@ def test_data_overwritten_between_the_runs_gets_nothing_else_confirmed(inputs, t
         kit.explain(after, before, yes="false")
     found = kit.explain(after, before, yes=True)
     assert (found.answered, confirmed(found), found.causes[0].cause) == (False, set(), "data")
+
+
+def test_equal_trees_whose_rows_cannot_be_compared_are_not_called_identical(tmp_path):
+    x, _ = samples.rows()
+    a, b = (samples.recorded(tmp_path, score=rows) for rows in (x, x[:50]))
+    status, found = reprokit_json("explain", a.path, b.path)
+    assert (status, found["answered"], "identical" in found["finding"]) == (1, False, False)
+
+
+def test_consent_covers_the_notebook_of_either_run(two_seeds, tmp_path):
+    """The records say that both ran one code, and yet B's file is executed if A is not reproduced."""
+    a, b = two_seeds
+    record = msgspec.structs.replace(b.record, parameters=b.record.parameters | {"notebook": "/other.ipynb"})
+    b = write_run(tmp_path, record, {name: b.read(name) for name in b.record.files})
+    with pytest.raises(kit.KitError, match=r"execute the notebook /other\.ipynb"):
+        kit.explain(a, b)
+
+
+def test_a_result_that_stored_repeats_contradict_confirms_no_factor(two_seeds, tmp_path):
+    first, second = two_seeds
+    a, b = (copied(run, tmp_path) for run in two_seeds)
+    copied(second, tmp_path, like=first, suffix="-repeat")
+    found = kit.explain(a, b)
+    assert ([cause.cause for cause in found.causes], found.cleared) == (["nondeterministic"], [])
+
+
+def test_a_difference_in_scoring_is_not_explained_on_other_rows(inputs, tmp_path):
+    """Once the scored file has changed, every trial has the trees of both runs and the rows of neither."""
+    common = {"score": shutil.copy(inputs / "test.csv", tmp_path), "rounds": 2}
+    a, b = trained(
+        Case("scored", None, {"params.verbosity": (0, 1)}, common=common), inputs, tmp_path / "old"
+    )
+    a, b = copied(a, tmp_path), samples.with_other_predictions(b, tmp_path)
+    shutil.copy(inputs / "rows.csv", common["score"])
+    found = kit.explain(a, b)
+    assert (found.answered, confirmed(found), found.cleared) == (False, set(), [])
+    assert "A scores other rows here" in found.finding
