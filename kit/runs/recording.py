@@ -20,12 +20,8 @@ def record_junit(
     check_experiment_name(experiment)
     if "date" in tags and read_date(tags["date"]) is None:
         raise KitError(f"the date {tags['date']!r} is not of the form 2024-05-31 or 2024-05-31T22:00Z")
-    reports = [read_junit(file) for file in files]
-    times = [time for report in reports for time in report.times]
-    environment = {
-        "host.name": ", ".join(sorted({host for report in reports for host in report.hosts})) or None,
-        "tests.started": min(times).isoformat() if times else None,
-    }
+    report = read_junit(*files)
+    environment = {"host.name": report.host, "tests.started": report.started and report.started.isoformat()}
     name, created = new_identity()
     record = Record(
         kind="check",
@@ -36,5 +32,4 @@ def record_junit(
         tags=dict(tags),
         environment=environment,
     )
-    results = (result for report in reports for result in report.results)
-    return write_run(default_store(store), record, {CHECKS_FILE: write_checks(results)})
+    return write_run(default_store(store), record, {CHECKS_FILE: write_checks(report.results)})

@@ -4,7 +4,7 @@ import tracemalloc
 import pytest
 
 from kit.runs.checks import MESSAGE_LIMIT, CheckResult, each_result, write_checks
-from tests.builds.nights import stored
+from tests.diff.builds.nights import stored
 
 
 def test_results_come_back_as_written_with_null_apart_from_zero_and_empty(tmp_path):

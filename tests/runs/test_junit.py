@@ -30,6 +30,8 @@ def test_skipped(repro_seed): pass
 
 @pytest.mark.xfail
 def test_expected(): assert False
+
+def test_interrupted(): raise KeyboardInterrupt
 """
 CTEST_SUITE = """
 cmake_minimum_required(VERSION 3.21)
@@ -73,6 +75,7 @@ def test_real_pytest(tmp_path):
         ("test_a.test_skipped", 1): "not_run",
         ("test_a.test_skipped", 2): "not_run",
         ("test_a.test_expected", None): "not_run",
+        ("pytest.(unnamed)", None): "not_run",
     }
     failure = rows["test_a.test_seeded[2]", 1]
     assert (failure.code_path, failure.message) == ("fast", "assert (1, 2) != (1, 2)")
@@ -117,11 +120,29 @@ def test_only_a_plain_pass_is_a_pass(tmp_path, case, outcome):
     assert outcomes(file) == [("a", None, outcome)]
 
 
-def test_an_uncounted_repeat_is_a_failed_attempt_and_a_counted_one_is_not(tmp_path):
-    twice = '<testcase name="a"/>' * 2
-    for counted, first in ((1, "fail"), (2, "pass")):
-        file = written(tmp_path, f'<testsuite tests="{counted}">{twice}</testsuite>')
-        assert outcomes(file) == [("a", None, first), ("a", None, "pass")]
+def test_an_uncounted_repeat_is_a_failed_attempt(tmp_path):
+    file = written(tmp_path, '<testsuite tests="1"><testcase name="a"/><testcase name="a"/></testsuite>')
+    assert outcomes(file) == [("a", None, "fail")]
+
+
+def test_tests_of_one_name_stay_apart_within_a_file_and_across_files(tmp_path):
+    file = written(tmp_path, '<testsuite tests="2"><testcase name="a"/><testcase name="a"/></testsuite>')
+    found = [(row.check, row.outcome) for row in read_junit(file, file).results]
+    assert found == [(name, "pass") for name in ("a", "a (2)", "a (3)", "a (4)")]
+
+
+@pytest.mark.parametrize("mark", ['hostname="tbd"', 'doctest_version="2.4.9"'])
+def test_catch2_and_doctest_count_assertions_and_name_no_host(tmp_path, mark):
+    file = written(tmp_path, f'<testsuite tests="7" {mark}><testcase name="a"/></testsuite>')
+    assert (outcomes(file), read_junit(file).host) == ([("a", None, "pass")], None)
+
+
+def test_googletest_with_a_failure_outside_its_tests(tmp_path):
+    suite = '<testsuite name="Outside" timestamp="1970-01-01T00:00:00.000">{}</testsuite>'
+    suite = suite.format('<testcase name="" classname=""><failure message="in TearDown"/></testcase>')
+    file = written(tmp_path, f'<testsuites timestamp="2021-03-04T02:00:00">{suite}</testsuites>')
+    assert outcomes(file) == [("Outside.(unnamed)", None, "fail")]
+    assert read_junit(file).started.year == 2021
 
 
 def test_nested_suites_keep_names_apart_and_their_own_errors(tmp_path):
@@ -168,5 +189,10 @@ def test_bad_input_is_trouble_and_stores_nothing(tmp_path, monkeypatch, content,
 
 
 def test_tests_that_are_counted_but_not_listed_did_not_run(tmp_path):
-    file = written(tmp_path, '<testsuite tests="5"><testcase name="a"/></testsuite>')
-    assert [result.outcome for result in read_junit(file).results] == ["pass", "not_run"]
+    suites = '<testsuite name="some" tests="5"><testcase name="a"/></testsuite>'
+    suites += '<testsuite name="none" tests="2"/>'
+    assert outcomes(written(tmp_path, f'<testsuites tests="7">{suites}</testsuites>')) == [
+        ("some.a", None, "pass"),
+        ("some.(unlisted)", None, "not_run"),
+        ("none.(unlisted)", None, "not_run"),
+    ]

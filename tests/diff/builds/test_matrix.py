@@ -4,7 +4,7 @@ import sys
 import pytest
 
 import kit
-from tests.builds.nights import BROKEN_FROM, NIGHTS, commit_of, farm, stored
+from tests.diff.builds.nights import BROKEN_FROM, NIGHTS, commit_of, farm, stored
 from tests.samples import reprokit, reprokit_json
 
 PASSES, FAILS = [("a", None, "pass")], [("a", None, "fail")]

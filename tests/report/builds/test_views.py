@@ -5,7 +5,7 @@ import pytest
 import kit
 from kit.report.html.page import MOST_BYTES
 from kit.runs.checks import CheckResult, write_checks
-from tests.builds.nights import BROKEN_FROM, farm, stored
+from tests.diff.builds.nights import BROKEN_FROM, farm, stored
 from tests.report.browser import browser, opened  # noqa: F401
 
 
