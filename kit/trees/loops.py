@@ -8,8 +8,8 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
-from numba import carray
 from numba.extending import overload, register_jitable
+from numba.np.numpy_support import carray
 
 from kit.numeric import Array
 from kit.trees.kernels import TILE, choose, right_of_set, right_of_threshold
