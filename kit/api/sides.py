@@ -43,8 +43,6 @@ class Gatherer:
             raise KitError("--where selects among an experiment's runs, and no experiment is named")
         for side in sides:
             _require_finished(side)
-        if any(isinstance(thing, str) and thing.endswith("@previous") for thing in things):
-            _note_one_batch(sides)
         self._runs += [side for side in sides if side.run]
         return sides
 
@@ -111,16 +109,6 @@ def _identity(side: Side) -> object:
     if side.record is None:
         return side
     return side.record.id, *sorted(file.sha256 for file in side.record.files.values())
-
-
-def _note_one_batch(sides: list[Side]) -> None:
-    """Two cells of tonight's matrix must not pass for last night against tonight."""
-    batches = {side.record and side.record.batch for side in sides}
-    if len(sides) > 1 and len(batches) == 1 and None not in batches:
-        sides[0].note = (
-            "These runs are of one `reprokit run`. To compare it with the one before, "
-            "name @previous-batch and @latest-batch."
-        )
 
 
 def _require_finished(side: Side) -> None:

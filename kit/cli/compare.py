@@ -67,7 +67,7 @@ def compare(things: tuple[str, ...], **options: Any) -> None:
     """Compare runs, model files or prediction files.
 
     Each of A, B... is a file, a run, an experiment (all its runs), EXPERIMENT@latest or EXPERIMENT@previous.
-    @latest-batch and @previous-batch name all the runs of one `reprokit run`.
+    Those two name all the runs of one `reprokit run`, or one run that was recorded by itself.
     Exits 0 if they are identical, 1 if not, and 2 if there is no verdict. Runs of checks give a build
     matrix, which exits 0 only if every check also ran and passed everywhere.
     """

@@ -134,7 +134,7 @@ class Pair:
         for letter, side in (("A", self.a), ("B", self.b)):
             if side.record is None:
                 continue
-            yield from filter(None, [side.note, *side.record.notes])
+            yield from side.record.notes
             if (check := side.record.scorer) and check.mismatches:
                 yield (
                     f"The kit's scorer disagrees with {letter}'s engine on {check.mismatches:,} of "

@@ -21,7 +21,6 @@ class Side:
     load_predictions: Callable[[], Predictions | None] = lambda: None
     run: Run | None = None
     live: bool = False  # an object in memory, whose name is no path
-    note: str | None = None  # on how it was chosen
 
     @classmethod
     def of_run(cls, run: Run) -> Side:

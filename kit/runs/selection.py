@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
+from decimal import Decimal, InvalidOperation
 from typing import Any
 
 import msgspec
@@ -14,9 +15,10 @@ from kit.runs.record import Record
 from kit.runs.run import Run
 from kit.runs.store import default_store, find_runs
 from kit.runs.survey import survey
-from kit.text import count, listed
+from kit.text import listed
 
-_PLACES = {"latest": 1, "previous": 2, "latest-batch": 1, "previous-batch": 2}
+_PLACES = {"latest": 1, "previous": 2}  # counted from the newest batch
+_OWN_FIELDS = ("experiment", "id", "status", "engine", "batch", "repeat")
 
 
 def locate(
@@ -59,69 +61,86 @@ def _one_of(local: str, in_store: str) -> str:
 def select_runs(
     folder: str, *, place: str | None = None, where: Mapping[str, object] | None = None
 ) -> list[Run]:
-    """The runs of one experiment."""
-    shown = locations.without_credentials(folder)
+    """The runs of one experiment or, with `place`, of one of its batches."""
+    shown, where = locations.without_credentials(folder), where or {}
     runs = find_runs(folder)
     if not runs:
         raise KitError(f"{shown} holds no run: a folder without run.json is none")
     experiments = sorted({run.record.experiment for run in runs})
-    if len({run.location.rpartition("/")[0] for run in runs}) > 1 and len(experiments) > 1:
+    if len(experiments) > 1 and len({run.location.rpartition("/")[0] for run in runs}) > 1:
         raise KitError(f"{shown} holds several experiments ({listed(experiments)}): name one of them")
-    runs = filter_runs(runs, where or {})
-    if not runs:
-        raise KitError(f"no run in {shown} meets {listed(f'{k}={v}' for k, v in (where or {}).items())}")
-    if place is None:
-        return runs
-    unit = "batch" if place.endswith("-batch") else "run"
-    choices: dict[str, list[Run]] = {}
-    for run in runs:
-        choices.setdefault((unit == "batch" and run.record.batch) or run.location, []).append(run)
-    if len(choices) < _PLACES[place]:
-        raise KitError(f"{shown} has no @{place}: it holds {count(len(choices), f'such {unit}')}")
-    return list(choices.values())[-_PLACES[place]]
+    chosen = filter_runs(runs, where)
+    if place and chosen:
+        # The status does not choose the batch, or a night on which all failed would be passed over.
+        candidates = filter_runs(runs, {key: value for key, value in where.items() if key != "status"})
+        batches = list(dict.fromkeys(map(_batch, candidates)))
+        if len(batches) < _PLACES[place]:
+            raise KitError(
+                f"{shown} has no @{place}, as these runs were all made at once. "
+                "To compare them with each other, leave out @previous and @latest"
+            )
+        chosen = [run for run in chosen if _batch(run) == batches[-_PLACES[place]]]
+        shown += f"@{place}"
+    if not chosen:
+        raise KitError(f"no run in {shown} meets {listed(f'{key}={value}' for key, value in where.items())}")
+    return chosen
+
+
+def _batch(run: Run) -> str:
+    """The runs of one `reprokit run` count as one: its last two cells say nothing of the night before."""
+    return run.record.batch or run.record.id
 
 
 def filter_runs(runs: list[Run], where: Mapping[str, object]) -> list[Run]:
+    """A run that failed before a fact was recorded may be one of those meant, so it stays."""
     if not where or not runs:
         return runs
-    known = [(run, _attributes(run.record)) for run in runs]
+    known = [_attributes(run.record) for run in runs]
     for key in where:
-        if not any(key in attributes for _, attributes in known):
+        if not any(key in attributes for attributes in known):
             raise KitError(f"no run has a tag, parameter or fact called {key!r}")
-    return [
-        run
-        for run, attributes in known
-        if all(key in attributes and _reads_as(attributes[key], str(value)) for key, value in where.items())
-    ]
+    facts = {key for run in runs for key in _found(run.record)}
+
+    def meets(run: Run, attributes: Mapping[str, Any], key: str) -> bool:
+        if attributes.get(key) is None and key in facts and run.record.status != "ok":
+            return True
+        return key in attributes and _reads_as(attributes[key], str(where[key]))
+
+    return [run for run, each in zip(runs, known, strict=True) if all(meets(run, each, key) for key in where)]
+
+
+def _found(record: Record) -> dict[str, Any]:
+    """What a run learns as it goes, as against what it is told."""
+    host = {"host": record.environment.get("host.name")}
+    return (record.resolved or {}) | record.environment | host | _training(record)
+
+
+def _training(record: Record) -> dict[str, Any]:
+    return {
+        name: value for name, value in msgspec.structs.asdict(record.training).items() if value is not None
+    }
 
 
 def _attributes(record: Record) -> dict[str, Any]:
     """Later sources win: what really happened over what was asked for, and the user's tags over all."""
     params = record.parameters.get("params") or {}
     return (
-        (record.resolved or {})
-        | record.environment
-        | {"host": record.environment.get("host.name")}
+        params
+        | _found(record)
         | record.parameters
         | {f"params.{name}": value for name, value in params.items()}
-        | {
-            name: value
-            for name, value in msgspec.structs.asdict(record.training).items()
-            if value is not None
-        }
-        | {
-            name: getattr(record, name)
-            for name in ("experiment", "id", "status", "engine", "batch", "repeat")
-        }
+        | _training(record)
+        | {name: getattr(record, name) for name in _OWN_FIELDS}
         | record.cell
         | record.tags
     )
 
 
 def _reads_as(value: Any, text: str) -> bool:
+    """1 and 1.0 are one number, but the texts 1.1 and 1.10 are two versions."""
     if isinstance(value, bool):
         return str(value).lower() == text.lower()
     try:
-        return float(text) == value if isinstance(value, float) else str(value) == text
-    except ValueError:
+        return Decimal(str(value)) == Decimal(text) if isinstance(value, int | float) else str(value) == text
+    except InvalidOperation:
         return False

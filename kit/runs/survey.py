@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 from urllib.parse import unquote
@@ -16,12 +18,20 @@ if TYPE_CHECKING:
     from fsspec import AbstractFileSystem
 
 _Parts = tuple[str, ...]
+_DEEPEST = 10  # a link can lead in a circle
 
 
 @dataclass
 class Survey:
     runs: list[Run] = field(default_factory=list)  # oldest first
     unreadable: dict[str, str] = field(default_factory=dict)  # the problem, by the folder's path
+
+    @contextmanager
+    def trying(self, location: str) -> Iterator[None]:
+        try:
+            yield
+        except KitError as error:
+            self.unreadable[locations.without_credentials(location)] = str(error)
 
 
 def survey(location: locations.Location) -> Survey:
@@ -39,61 +49,81 @@ def _add_archive(found: Survey, location: locations.Location) -> None:
     archive = Archive(location)
     for parts in archive.run_folders:
         folder = locations.join(location, *parts)
-        try:
+        with found.trying(folder):
             record = decode_record(archive.read(*parts, RECORD_FILE), _record_path(folder))
             found.runs.append(ZippedRun(folder, record, archive, parts))
-        except KitError as error:
-            found.unreadable[locations.without_credentials(folder)] = str(error)
 
 
 def _add_folders(found: Survey, location: locations.Location) -> None:
     with locations.reaching(location) as (system, root):
-        contents = _records(system, root)
-    for parts, content in contents.items():
+        walk = _Walk(system, root)
+    for parts, content in walk.records.items():
         folder = locations.join(location, *parts)
         if isinstance(content, Exception) and not isinstance(content, PermissionError):
             raise locations.trouble(location, content)  # the store's trouble, and not this run's
-        try:
+        with found.trying(folder):
             if isinstance(content, Exception):
                 raise locations.trouble(folder, content)
             found.runs.append(Run(folder, decode_record(content, _record_path(folder))))
-        except KitError as error:
-            found.unreadable[locations.without_credentials(folder)] = str(error)
+    for parts in walk.zips:
+        with found.trying(file := locations.join(location, *parts)):
+            _add_archive(found, file)
 
 
-def _records(system: AbstractFileSystem, root: str) -> dict[_Parts, bytes | Exception]:
-    """Each folder's record, two levels deep. Asking for one costs less than listing its folder."""
-    contents: dict[_Parts, bytes | Exception] = {}
+class _Walk:
+    """Runs lie one or two folders down. Beside runs, those in a zip or in an unpacked one count too."""
 
-    def read(folders: list[_Parts]) -> list[_Parts]:
-        paths = [locations.join(root, *parts, RECORD_FILE) for parts in folders]
-        for parts, content in zip(folders, locations.read_small_files(system, paths), strict=True):
+    def __init__(self, system: AbstractFileSystem, root: str) -> None:
+        self._system, self._root = system, root
+        self.records: dict[_Parts, bytes | Exception] = {}
+        self.zips: list[_Parts] = []
+        level: list[_Parts] = [()]
+        self._read(level)
+        beside_runs: set[_Parts] = set()
+        for depth in range(1, _DEEPEST + 1):
+            listings = {parts: self._list(parts) for parts in level}
+            self._read([each for folders, _ in listings.values() for each in folders])
+            level = []
+            for parts, (folders, zips) in listings.items():
+                others = [each for each in folders if each not in self.records]
+                if has_runs := len(others) < len(folders):
+                    self.zips += zips
+                if has_runs or parts in beside_runs:
+                    beside_runs.update(others)
+                level += [each for each in others if depth == 1 or each in beside_runs]
+
+    def _path(self, *parts: str) -> str:
+        return locations.join(self._root, *parts) or self._root
+
+    def _read(self, folders: list[_Parts]) -> None:
+        """Asking for a folder's record costs less than listing the folder."""
+        paths = [self._path(*parts, RECORD_FILE) for parts in folders]
+        for parts, content in zip(folders, locations.read_small_files(self._system, paths), strict=True):
             if not isinstance(content, FileNotFoundError | NotADirectoryError | IsADirectoryError):
-                contents[parts] = content
-        return [parts for parts in folders if parts not in contents]
+                self.records[parts] = content
 
-    def inside(parts: _Parts) -> list[_Parts]:
+    def _list(self, parts: _Parts) -> tuple[list[_Parts], list[_Parts]]:
+        """The folders and the zips in a folder."""
+        path = self._path(*parts)
         try:
-            return [(*parts, name) for name in _subfolders(system, locations.join(root, *parts) or root)]
+            entries = self._system.ls(path, detail=True)
         except (FileNotFoundError, NotADirectoryError):
-            return []
+            entries = []
         except PermissionError as error:
             if not parts:
                 raise
-            contents[parts] = error
-            return []
-
-    without_record = read([(), *inside(())])
-    read([each for parts in without_record if parts for each in inside(parts)])
-    return contents
-
-
-def _subfolders(system: AbstractFileSystem, path: str) -> list[str]:
-    paths = {entry["name"].rstrip("/") for entry in system.ls(path, detail=True) if entry["type"] != "file"}
-    names = {each.rpartition("/")[2] for each in paths - {path}}
-    if "http" in locations.protocols(system):
-        names = set(map(unquote, names))
-    return sorted(name for name in names - {"lost+found"} if not name.startswith("."))
+            self.records[parts], entries = error, []
+        spell = unquote if "http" in locations.protocols(self._system) else str
+        kinds = {
+            spell(full.rpartition("/")[2]): entry["type"]
+            for entry in entries
+            if (full := entry["name"].rstrip("/")) != path
+        }
+        names = sorted(name for name in kinds if not name.startswith(".") and name != "lost+found")
+        return (
+            [(*parts, name) for name in names if kinds[name] != "file"],
+            [(*parts, name) for name in names if kinds[name] == "file" and name.lower().endswith(".zip")],
+        )
 
 
 def _record_path(folder: str) -> str:

@@ -13,13 +13,15 @@ from kit.runs.record import RECORD_FILE
 from kit.runs.run import Run
 from kit.tables.archives import expansion_limit
 
+_NO_ZIP = (zipfile.BadZipFile, ValueError, NotImplementedError)
+
 
 def holds_runs(location: locations.Location) -> bool:
     """Whether this file is a zip with a run in it. Only its index is read."""
     with locations.reaching(location) as (system, path), system.open(path, "rb") as file:
         try:
             return bool(_run_folders(zipfile.ZipFile(file).namelist()))
-        except (zipfile.BadZipFile, ValueError, NotImplementedError):
+        except _NO_ZIP:
             return False
 
 
@@ -32,14 +34,17 @@ class Archive:
     def __init__(self, location: locations.Location) -> None:
         content = locations.read_bytes(location)
         self._shown = locations.without_credentials(location)
-        self._zip = zipfile.ZipFile(io.BytesIO(content))
-        members, limit = self._zip.infolist(), expansion_limit(len(content))
+        try:
+            self._zip = zipfile.ZipFile(io.BytesIO(content))
+        except _NO_ZIP as error:
+            raise KitError(f"{self._shown} is damaged: {error}") from None
+        self.run_folders = _run_folders(self._zip.namelist())
+        members, limit = self._zip.infolist() if self.run_folders else [], expansion_limit(len(content))
         if sum(member.file_size for member in members) > limit:
             raise KitError(f"{self._shown} expands past the limit of {limit:,} bytes: unpack it yourself")
         # zipfile puts no bound on what the other methods produce.
         if any(member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for member in members):
             raise KitError(f"{self._shown} is not compressed with deflate: unpack it yourself")
-        self.run_folders = _run_folders(self._zip.namelist())
 
     def read(self, *parts: str) -> bytes:
         name = "/".join(parts)

@@ -260,15 +260,15 @@ def test_last_nights_matrix_against_tonights(tmp_path):
         for _ in range(2)
     ]
     paths = [run.path for run in runs]
-    status, found = reprokit_json("compare", f"{trial}@previous-batch", f"{trial}@latest-batch")
+    nights = (f"{trial}@previous", f"{trial}@latest")
+    status, found = reprokit_json("compare", *nights)
     assert (status, found["groups"]) == (1, [paths[2:4], paths[4:]])
-    assert [run["path"] for run in reprokit_json("ls", f"{trial}@latest-batch")[1]["runs"]] == paths[4:]
-    assert "@previous-batch" in reprokit("compare", f"{trial}@previous", f"{trial}@latest").stdout
-    assert "@previous-batch" not in reprokit("compare", f"{trial}@previous", paths[0]).stdout
-    assert "it holds 1 such batch" in trouble("compare", f"{trial}@previous-batch", "--where", "batch=mon")
+    assert [run["path"] for run in reprokit_json("ls", f"{trial}@latest")[1]["runs"]] == paths[4:]
+    assert "has no @previous" in trouble("compare", *nights, "--where", "batch=mon")
 
     copied(runs[0], store, batch="thu", status="timeout", error="it ran out in cell 2, at:\n  line 1")
-    assert "(it ran out in cell 2)" in trouble("compare", f"{trial}@previous-batch", f"{trial}@latest-batch")
+    assert "(it ran out in cell 2)" in trouble("compare", *nights)
+    assert "@latest meets status=ok" in trouble("compare", *nights, "--where", "status=ok")
 
 
 def test_runs_recorded_from_a_frame_say_why_they_are_not_traced(tmp_path):
