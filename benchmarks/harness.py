@@ -5,6 +5,7 @@ from __future__ import annotations
 import subprocess
 import sys
 import time
+import tracemalloc
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -46,6 +47,15 @@ def timed_process(*command: object, repeats: int = 5, statuses: tuple[int, ...] 
             raise RuntimeError(f"{command} exited {done.returncode}: {done.stderr}")
 
     return timed(run, repeats=repeats)
+
+
+def allocated(work: Callable[[], object]) -> float:
+    """The most that Python and NumPy hold at once, in MiB."""
+    tracemalloc.start()
+    work()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak / 2**20
 
 
 def peak_memory(code: str) -> float:

@@ -7,11 +7,10 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-import xgboost
-
 import kit
 from benchmarks.harness import REPROKIT, Result, timed, timed_process
-from benchmarks.inputs import booster, scored_rows, training_data
+from benchmarks.inputs import booster
+from benchmarks.shapes import many_runs
 
 
 def measure() -> Iterator[Result]:
@@ -33,12 +32,6 @@ def measure() -> Iterator[Result]:
                 1,
             )
 
-        sample = training_data()[:2000]
-        rows = xgboost.DMatrix(sample.drop(columns="Cover_Type"), sample.Cover_Type)
-        models = (xgboost.train({"subsample": 0.5, "seed": index // 2}, rows, 50) for index in range(100))
-        runs = [
-            kit.record(model, score=scored_rows()[:20_000], store=folder, experiment="many")
-            for model in models
-        ]
-        few, many = (timed(lambda part=part: kit.compare(part).to_dict()) for part in (runs[:10], runs))
+        runs = many_runs(Path(folder)).things
+        few, many = (timed(lambda part=part: kit.compare(*part).to_dict()) for part in (runs[:10], runs))
         yield Result("Group 100 runs into 50 groups", many, "10 times 10 runs", 10 * few, 1)

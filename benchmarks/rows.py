@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import logging
-import tracemalloc
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 
 import datacompy
@@ -13,7 +12,7 @@ import pandas as pd
 import polars as pl
 
 import kit
-from benchmarks.harness import Result, timed
+from benchmarks.harness import Result, allocated, timed
 from benchmarks.inputs import ROWS
 
 
@@ -34,7 +33,7 @@ def measure() -> Iterator[Result]:
     name, against = "Row diff of 5.8 million rows", "10 times 581,012 rows"
     yield Result(name, timed(large), against, 10 * ours, 1)
     yield Result(
-        f"{name}, memory", _allocated(large), against, 10 * _allocated(partial(_compare, a, b)), 1, "MiB"
+        f"{name}, memory", allocated(large), against, 10 * allocated(partial(_compare, a, b)), 1, "MiB"
     )
 
 
@@ -50,11 +49,3 @@ def _predictions(rows: int) -> tuple[pd.DataFrame, pd.DataFrame]:
 
 def _compare(a: pd.DataFrame, b: pd.DataFrame) -> object:
     return kit.compare(a, b).to_dict()
-
-
-def _allocated(work: Callable[[], object]) -> float:
-    tracemalloc.start()
-    work()
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    return peak / 2**20

@@ -11,7 +11,7 @@ import orjson
 import xgboost
 
 import kit
-from benchmarks.harness import Result, timed
+from benchmarks.harness import Result, allocated, timed
 from benchmarks.inputs import Name, booster, model_file, stored_run
 from kit.diff.trees import TreeDiff
 from kit.runs.run import Run
@@ -37,10 +37,10 @@ def measure() -> Iterator[Result]:
         small = [Path(folder, f"{name}.ubj") for name in "ab"]
         for name, path in zip(("a", "b"), small, strict=True):
             booster(name)[:100].save_model(path)
-        large = timed(partial(_compare_files, model_file("a"), model_file("b")))
-        yield Result(
-            "Compare 7,000 trees", large, "10 times 700 trees", 10 * timed(partial(_compare_files, *small)), 1
-        )
+        many, few = (partial(_compare_files, *files) for files in ((model_file("a"), model_file("b")), small))
+        name, against = "Compare 7,000 trees", "10 times 700 trees"
+        yield Result(name, timed(many), against, 10 * timed(few), 1)
+        yield Result(f"{name}, memory", allocated(many), against, 10 * allocated(few), 1, "MiB")
 
 
 def _diff_stored(a: Run, b: Run) -> object:
