@@ -31,7 +31,7 @@ def measure() -> Iterator[Result]:
         "choose a tree": lambda: setattr(trees.tree, "value", next(turn) * 997 % 7000),
         "move the map's close-up": lambda: click(overview.overview, "Close-up", nth=next(turn)),
         "turn a page": table.next.click,
-        "sort by a gap": lambda: click(table.table, f"Sort by {('ULP', 'Relative')[next(turn) % 2]}"),
+        "sort by a gap": lambda: click(table.table, f"Sort by {('ULP', 'Passes at')[next(turn) % 2]}"),
         "sort by first tree": lambda: click(table.table, "Sort by First tree"),
         "move the tolerance": move_tolerance,
         "choose a row": lambda: click(table.table, "Follow row", nth=next(turn) % 12),

@@ -62,7 +62,8 @@ class Comparison:
         return gate.objection(self.study)
 
     def check_exports(self, names: Collection[str]) -> None:
-        if "export_nodes" in names:  # rows are written first, so their own refusal comes in time
+        """Refuse before any file is written. Rows are written first, so their own refusal comes in time."""
+        if "export_nodes" in names:
             export.compared_trees(self.study.lead_pair)
 
     def to_dict(self, *, redact: bool = False) -> dict[str, Any]:

@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from dataclasses import dataclass
-from itertools import combinations, product, starmap
 
-import msgspec
 import numpy as np
 
 from kit.diff.metrics import Metric
@@ -36,7 +34,7 @@ class Gate:
         if study.verdict != "identical" and not (study.verdict == "close" and "close" in self.accept):
             if self.max_flips is None and self.max_metric_change is None:
                 return f"the verdict is {study.verdict}"
-            if found := next(filter(None, map(self._beyond_limits, _across_groups(study))), None):
+            if found := next(filter(None, map(self._beyond_limits, study.across_groups())), None):
                 return found
         if study.partial and "partial" not in self.accept:
             return "the runs' rows could not be compared (--accept partial lets that pass)"
@@ -70,15 +68,3 @@ class Gate:
             if abs(metric.change) > self.max_metric_change:
                 return f"{metric.name} changes by {metric.change:+.3g}, more than {self.max_metric_change:g}"
         return None
-
-
-def _across_groups(study: Study) -> Iterator[Pair]:
-    """Members of a group may hold different evidence, such as a model file and its run. Each kind counts."""
-
-    def evidence(index: int) -> object:
-        record = study.sides[index].record
-        return msgspec.json.encode([record.data, record.metrics]) if record else index
-
-    kinds = [list({evidence(index): index for index in reversed(group)}.values()) for group in study.groups]
-    for first, second in combinations(kinds, 2):
-        yield from starmap(study.pair, product(first, second))

@@ -1,1 +1,1 @@
-"""Views of a comparison. They compute nothing."""
+"""Views of a comparison. They decide nothing, and all that may be private passes through privacy.py."""

@@ -23,14 +23,13 @@ ROW_TITLES = {
     "a": "A",
     "b": "B",
     "abs": "Gap",
-    "rel": "Relative",
     "ulp": "ULP",
     "tolerance": "Passes at",
     "label_a": "Label in A",
     "label_b": "Label in B",
     "first_tree": "First tree",
 }
-_GAPS = ("abs", "rel", "ulp", "tolerance")
+_GAPS = ("abs", "ulp", "tolerance")
 # Beside the gap, a relative gap would give the prediction away.
 _PRIVATE_OF_ROWS = ("key", "a", "b", "label_a", "label_b", "rel", "ulp", "tolerance")
 _PRIVATE_OF_NODES = tuple(f"{name}_{side}" for name in ("threshold", "categories", "leaf") for side in "ab")

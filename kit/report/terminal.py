@@ -106,7 +106,7 @@ def _rows(pair: Pair, privacy: Privacy, trace: bool) -> Iterator[str]:
     if rows.passing_tolerance is not None:
         yield f"Smallest tolerance that these rows pass: {privacy.ratio(rows.passing_tolerance)!r}"
     worst = shown_rows(rows, privacy, picked=rows.worst(_WORST_ROWS), trace=trace).to_pylist()
-    cells = row_cells(rows, worst, without=("rel", "ulp", "tolerance"))
+    cells = row_cells(rows, worst, without=("ulp", "tolerance"))
     titles = ["Worst rows" if name == "row" else ROW_TITLES[name] for name in cells]
     yield from columns([titles, *zip(*cells.values(), strict=True)])
     if trace and pair.trees and pair.tracer is None:

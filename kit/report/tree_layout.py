@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -76,6 +77,7 @@ class TreeLayout:
                 self._below[parent] = self._below.get(parent, 0) + found
                 self._earliest[parent] = min(first, self._earliest.get(parent, first))
         self._first = diff.a.path(differing[0]) if differing else ""
+        self._children = cache(lambda at, step: (_step(diff.a, at[0], step), _step(diff.b, at[1], step)))
         self._nodes: dict[tuple[int, int], tuple[Node | None, Node | None]] = {}
 
     def boxes(
@@ -129,23 +131,22 @@ class TreeLayout:
         in_a, in_b = (child >= 0 for child in self._children(at, "L"))
         return "equal below" if in_a and in_b else f"goes on in {'A' if in_a else 'B'}"
 
-    def _children(self, at: tuple[int, int], step: str) -> tuple[int, int]:
-        return _step(self._diff.a, at[0], step), _step(self._diff.b, at[1], step)
-
     def _child(
         self, parent: Box, at: tuple[int, int], step: str, row_paths: Sequence[str | None], target: str
     ) -> tuple[Box, tuple[int, int]]:
+        """A long run of equal splits with no fork in it is skipped, unless the row passes there."""
         run = [(parent.path + step, self._children(at, step))]
         while True:
             path, here = run[-1]
-            onward = [(path + way, self._children(here, way)) for way in "LR" if here[0] in self._below]
+            kept = here[0] in self._kinds or path == target or any(_passes(path, row) for row in row_paths)
+            if kept or here[0] not in self._below:
+                break
             onward = [
                 (way, to)
-                for way, to in onward
+                for way, to in ((path + turn, self._children(here, turn)) for turn in "LR")
                 if to[0] in self._below or to[0] in self._kinds or target.startswith(way)
             ]
-            kept = here[0] in self._kinds or path == target or any(_passes(path, row) for row in row_paths)
-            if kept or len(onward) != 1:
+            if len(onward) != 1:
                 break
             run += onward
         path, here = run[-1 - _KEPT_OF_RUN] if len(run) > _LONGEST_RUN else run[0]
@@ -160,7 +161,7 @@ class TreeLayout:
         level, cascade = (
             (parent.level + 1, parent.cascade or parent.kind != Kind.SAME) if parent else (0, False)
         )
-        on_a, on_b = (_passes(path, row) for row in rows)
+        on_a, on_b = _passes(path, rows[0]), _passes(path, rows[1])
         return Box(path, parent, level, *self._nodes[at], kind, cascade, on_a, on_b, self._moved.get(path))
 
     def _node(self, forest: Forest, node: int, kind: Kind, shared: set[str]) -> Node | None:

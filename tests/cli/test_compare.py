@@ -127,7 +127,7 @@ def test_a_copy_with_other_contents_is_not_taken_for_the_same_run(tmp_path):
     other = samples.with_other_predictions(run, tmp_path / "made")
     files = {name: other.read(name) for name in other.record.files}
     write_run(tmp_path / "there", msgspec.structs.replace(other.record, id=run.record.id), files)
-    assert kit.compare(tmp_path / "here/trial", tmp_path / "there/trial").verdict == "different"
+    assert kit.compare(tmp_path / "there/trial", tmp_path / "here/trial").verdict == "different"
 
 
 def test_a_list_of_runs_that_where_empties_is_trouble(tmp_path):

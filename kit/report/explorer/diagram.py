@@ -107,10 +107,6 @@ def _test(side: str, text: str) -> Line:
     # A number that wraps in the middle is hard to compare with the one below it.
     head, space, tail = text.rpartition(" ")
     taken = len(head) + 2 * bool(side)
-    if (
-        taken + len(space + tail) > _PER_LINE
-        and 0 < len(tail) <= _PER_LINE
-        and taken % _PER_LINE + len(tail) >= _PER_LINE
-    ):
+    if 0 < len(tail) <= _PER_LINE < taken + len(space + tail) and taken % _PER_LINE + len(tail) >= _PER_LINE:
         return tag("div.test", mark, head, "\n", tail), -(-taken // _PER_LINE) + 1
     return tag("div.test", mark, text), -(-(taken + len(space + tail)) // _PER_LINE)

@@ -17,7 +17,7 @@ from kit.text import count, shortened
 
 PAGE = 12
 _LINE = 24  # pixels
-_WIDTHS = dict.fromkeys(ROW_TITLES, 10) | {"row": 7, "a": 16, "b": 16, "abs": 8}  # shares of the whole
+_CHARACTER = 7.7  # pixels that a digit takes at most
 
 
 class RowTable(widgets.VBox):  # type: ignore[misc]
@@ -31,7 +31,6 @@ class RowTable(widgets.VBox):  # type: ignore[misc]
         rows = self._rows
         self._measures = {
             "abs": rows.absolute,
-            "rel": rows.relative,
             "ulp": rows.ulps,
             "tolerance": rows.needed,
         }
@@ -93,20 +92,35 @@ class RowTable(widgets.VBox):  # type: ignore[misc]
         start = (self.page.value - 1) * PAGE
         picked = self._listed[self._ranking.between(start, start + PAGE)]
         rows = shown_rows(self._rows, self._view.privacy, picked=picked, trace=self._traced).to_pylist()
-        cells = row_cells(self._rows, rows)
-        unit = WIDTH / max(1, sum(_WIDTHS[name] for name in cells))
-        widths = {name: int(_WIDTHS[name] * unit) for name in cells}
+        cells = {
+            name: [shortened(text, 24) for text in texts]
+            for name, texts in row_cells(self._rows, rows).items()
+        }
+        # No prediction is cut short: the two may differ in their last digits alone.
+        lengths = {
+            name: max(len(ROW_TITLES[name]) + 2, *map(len, texts)) + 1 for name, texts in cells.items()
+        }
+        unit = max(_CHARACTER, WIDTH / max(1, sum(lengths.values())))
+        widths = {name: int(length * unit) for name, length in lengths.items()}
         titles, spots = self._titles(widths)
         lines, trees = [titles], self._view.pair.trees
+        followable = trees and len(trees.kind_by_tree)
         for at, (index, row) in enumerate(zip(picked.tolist(), rows, strict=True)):
             marks = ".flipped" * row["flipped"] + ".found" * (str(row["row"]) == self.find.value)
-            texts = (tag(f"span.{name}-cell", shortened(column[at], 24)) for name, column in cells.items())
+            texts = (tag(f"span.{name}-cell", column[at]) for name, column in cells.items())
             lines.append(tag(f"div.line{marks}", *texts))
-            if trees and len(trees.kind_by_tree):
+            if followable:
                 area = 0, (at + 1) * _LINE, WIDTH, _LINE
                 spots.append(Spot(area, f"Follow row {row['row']}", partial(self._view.open_row, index)))
         columns = " ".join(f"{width}px" for width in widths.values())
-        self.table.show(tag("div", *lines, style=f"--columns:{columns};--line:{_LINE}px"), spots)
+        self.table.show(
+            tag(
+                "div.followable" if followable else "div",
+                *lines,
+                style=f"--columns:{columns};--line:{_LINE}px",
+            ),
+            spots,
+        )
         self.position.value = f"of {self.page.max:,} ({count(len(self._listed), 'row')})"
         self.previous.disabled, self.next.disabled = self.page.value == 1, self.page.value == self.page.max
 

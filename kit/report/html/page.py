@@ -138,5 +138,5 @@ def templates() -> jinja2.Environment:
     )
     environment.filters |= {"short": inert, "number": wording.number, "commas": "{:,}".format}
     environment.filters["cause_title"] = wording.cause_title
-    environment.globals |= {"palette": palette, "share": share, "diagram_columns": COLUMNS}
+    environment.globals |= {"palette": palette, "diagram_columns": COLUMNS}
     return environment

@@ -46,7 +46,7 @@ def row_list(diff: RowDiff, tracer: Tracer | None, privacy: Privacy, *, most: in
     traces = tracer.trace(diff.at[picked], rank_trees=False) if tracer else [None] * len(rows)
     for row, trace in zip(rows, traces, strict=True):
         row["first_tree"] = trace.first_tree if trace else None
-    cells = row_cells(diff, rows, without=("rel", "tolerance"))
+    cells = row_cells(diff, rows, without=("tolerance",))
     listed = [
         ListedRow(
             at=int(diff.at[index]),
