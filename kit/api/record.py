@@ -26,9 +26,9 @@ def record(
 ) -> Run:
     """Store a trained model and its predictions for the rows of `score`. Rows themselves are never stored.
 
-    `train` is `(X, y)`, or one frame with the target in it; only its fingerprint is kept. `ids` is a column
-    of `score`, or one value for each row, by which comparisons then match rows. Under `reprokit run` the
-    model becomes that run, whose store and experiment apply.
+    `train` is what you trained it on here: `(X, y)`, `(X, y, weights)`, or one frame with the target in it.
+    Only its fingerprint is kept. `ids` is a column of `score`, or one value for each row, by which rows are
+    matched. Under `reprokit run` the model becomes that run, whose store and experiment apply.
     """
     from kit.engines.live import assemble_live
     from kit.engines.parameters import Parameters

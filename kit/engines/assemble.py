@@ -105,8 +105,4 @@ def _check(trained: Trained, scored: pa.Table) -> tuple[ScorerCheck | None, list
         found = check_scorer(trained.forest, rows, trained.without_offset or trained.predictions["score"])
     except KitError as error:
         return None, [f"The kit's scorer could not be checked against {trained.engine}. {error}"]
-    doubt = (
-        f"The kit's scorer disagrees with {trained.engine} on {found.mismatches} of {found.rows} sampled "
-        "rows. The stored predictions are the engine's own; do not rely on tracing for this run."
-    )
-    return ScorerCheck(found.rows, found.mismatches, found.max_abs), [doubt] if found.mismatches else []
+    return ScorerCheck(found.rows, found.mismatches, found.max_abs), []

@@ -7,8 +7,10 @@ the scorer check, ids, the general environment and the record itself.
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Protocol
+
+import msgspec
 
 from kit.runs.record import Training
 
@@ -58,6 +60,8 @@ class Trained:
     history: dict[str, list[float | None]] = field(default_factory=dict)  # per round, as "valid.rmse"
     importances: dict[str, float | None] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    # The library cannot tell this model from one that was loaded and then given these settings.
+    maybe_loaded: bool = False
     # The scored rows as the engine held them, where that can differ from the table (its own CSV parser).
     # The scorer check then uses these. They are never stored.
     scored_as: pa.Table | None = None
@@ -88,3 +92,8 @@ class Engine(Protocol):
 
     def as_table(self, rows: Any) -> pa.Table:
         """Rows or labels as the user has them: `kit.tables.read.as_table`, plus the library's own frames."""
+
+
+def with_spec(forest: Forest, **changes: Any) -> Forest:
+    """For what the model's file does not hold, such as its class labels."""
+    return replace(forest, spec=msgspec.structs.replace(forest.spec, **changes))

@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 
 from kit.engines.base import Job, Rows
-from kit.engines.labels import is_number, label_codes
+from kit.engines.labels import is_number, label_codes, label_texts
 from kit.numeric import Array
 from kit.text import listed
 
@@ -72,8 +72,8 @@ def _inputs(
         return (column if is_number(column) else column.cast(pa.float64())).to_numpy()
 
     def categories(name: str) -> pd.Categorical:
-        codes = levels[name].categories.get_indexer(np.asarray(rows.table[name].to_pandas(), object))
-        return pd.Categorical.from_codes(codes, dtype=levels[name])
+        known = label_texts(pa.array(levels[name].categories)).to_pylist()
+        return pd.Categorical.from_codes(label_codes(rows.table[name], tuple(known)), dtype=levels[name])
 
     frame = pd.DataFrame({name: (categories if name in levels else numbers)(name) for name in job.features})
     asked = job.parameters

@@ -71,7 +71,7 @@ def load_job(parameters: Parameters, *, load: Callable[..., pa.Table] = load_dat
 
 
 def check_ids(ids: pa.ChunkedArray) -> None:
-    if ids.null_count or len(ids.unique()) < len(ids):
+    if pc.any(pc.is_null(ids, nan_is_null=True)).as_py() or len(ids.unique()) < len(ids):
         raise KitError("some ids of the scored rows are repeated or missing, so they cannot match rows")
 
 

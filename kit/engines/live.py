@@ -2,21 +2,29 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 import pyarrow as pa
 
 from kit.engines.assemble import assemble
-from kit.engines.base import Engine
-from kit.engines.boosters import feature_positions
+from kit.engines.base import Engine, Trained
 from kit.engines.job import check_ids
+from kit.engines.levels import with_level_names
 from kit.engines.parameters import Parameters
 from kit.errors import KitError
 from kit.runs.fingerprint import fingerprint
-from kit.runs.record import Data, Record
+from kit.runs.record import Data, Record, Training
 from kit.tables.frames import library_of, zero_filled
 from kit.tables.names import find_column, has_names
-from kit.trees.forest import Forest
+from kit.trees.columns import feature_columns
+from kit.trees.spec import Spec
+
+_LOADED = (
+    "The model was loaded or trained further, or cannot be told from one that was. So its settings are "
+    "unknown, and the environment is the one that scored it."
+)
+_VOUCH = "If you trained it here, say so with train=(X, y)."
 
 
 def assemble_live(
@@ -26,48 +34,66 @@ def assemble_live(
     if not len(table):
         raise KitError("score has no rows")
     keys = None if ids is None else _ids(engine, ids, table)
-    trained = engine.describe(model, score)
-    features = _features(table, trained.forest)
-    data = {"score": Data(fingerprint=fingerprint(features), form=_form(score))}
+    trained = _with_known_settings(engine.describe(model, score), vouched_for=train is not None)
+    spec = trained.forest.spec
+    coded = _features(table, spec)
+    data = {"score": Data(fingerprint=fingerprint(coded), form=_form(score))}
     if train is not None:
-        data = {"train": _training_data(engine, train, trained.forest)} | data
+        rows, outcomes = _rows_and_outcomes(train)
+        coded = _training_table(engine, rows, outcomes, spec)
+        data = {"train": Data(fingerprint=fingerprint(coded), form=_form(rows))} | data
+    trained = replace(trained, forest=with_level_names(trained.forest, coded))
     return assemble(trained, asked, data, table, ids=keys)
 
 
-def _features(table: pa.Table, forest: Forest) -> pa.Table:
+def _with_known_settings(trained: Trained, *, vouched_for: bool) -> Trained:
+    if trained.resolved is not None and (vouched_for or not trained.maybe_loaded):
+        return trained
+    note = f"{_LOADED} {_VOUCH}" if trained.maybe_loaded else _LOADED
+    return replace(trained, resolved=None, training=Training(), notes=[note, *trained.notes])
+
+
+def _features(table: pa.Table, spec: Spec) -> pa.Table:
     """The columns that the engine took, in the order in which it took them."""
     table = zero_filled(table)  # so that the same rows, dense or sparse, are seen to be the same
-    if forest.spec.positional and table.num_columns == len(forest.spec.features):
+    if spec.positional and table.num_columns == len(spec.features):
         return table
-    return table.select(feature_positions(table.column_names, forest))
+    return table.select(feature_columns(spec, table.column_names))
 
 
-def _training_data(engine: Engine, train: Any, forest: Forest) -> Data:
-    if isinstance(train, tuple | list) and len(train) == 2:
-        rows, outcome = train
-        table = engine.as_table(rows)
-        labels = (
-            table.select([find_column(table, outcome)])
-            if isinstance(outcome, str)
-            else engine.as_table(outcome)
-        )
-        features = _features(table, forest)
-    else:
-        rows, table = train, engine.as_table(train)
-        features = _features(table, forest)
-        labels = table.drop_columns(features.column_names)
-    if not labels.num_columns:
-        raise KitError("train lacks the target: pass train=(X, y)")
-    if len(labels) != len(features):
-        raise KitError(f"train has {len(features):,} rows of features and {len(labels):,} targets")
-    for place, (name, column) in enumerate(zip(labels.column_names, labels.columns, strict=True)):
-        own = has_names(labels) and name not in features.column_names
-        features = features.append_column(name if own else f"(target {place})", column)
-    return Data(fingerprint=fingerprint(features), form=_form(rows))
+def _rows_and_outcomes(train: Any) -> tuple[Any, list[Any]]:
+    """The outcomes are the target, and whatever else steered training row by row, such as weights."""
+    if not isinstance(train, tuple | list):
+        return train, []
+    if not 2 <= len(train) <= 4:
+        raise KitError("train must be (X, y), perhaps with weights and offsets after y, or one frame")
+    return train[0], [outcome for outcome in train[1:] if outcome is not None]
+
+
+def _training_table(engine: Engine, rows: Any, outcomes: list[Any], spec: Spec) -> pa.Table:
+    """The features, and then the outcomes. Where none are given, the frame's other columns are those."""
+    table = engine.as_table(rows)
+    found = _features(table, spec)
+    parts = [_columns(engine, outcome, table) for outcome in outcomes]
+    for part in parts or [table.drop_columns(found.column_names)]:
+        if not part.num_columns:
+            raise KitError("train lacks the target: pass train=(X, y)")
+        if len(part) != len(found):
+            raise KitError(f"train has {len(found):,} rows of features and {len(part):,} targets or weights")
+        for name, column in zip(part.column_names, part.columns, strict=True):
+            if name in found.column_names or not has_names(part):
+                name = f"(target {found.num_columns - len(spec.features)})"
+            found = found.append_column(name, column)
+    return found
+
+
+def _columns(engine: Engine, given: Any, rows: pa.Table) -> pa.Table:
+    """A column of the rows by its name, or the values themselves."""
+    return rows.select([find_column(rows, given)]) if isinstance(given, str) else engine.as_table(given)
 
 
 def _ids(engine: Engine, ids: Any, scored: pa.Table) -> pa.Table:
-    keys = scored.select([find_column(scored, ids)]) if isinstance(ids, str) else engine.as_table(ids)
+    keys = _columns(engine, ids, scored)
     if keys.shape != (len(scored), 1):
         raise KitError(
             f"ids must name a column of score, or hold one value for each of its {len(scored):,} rows"
@@ -79,6 +105,6 @@ def _ids(engine: Engine, ids: Any, scored: pa.Table) -> pa.Table:
 def _form(rows: Any) -> str:
     if library_of(rows) == "scipy":
         return "sparse"
-    return (
-        "frame" if hasattr(rows, "columns") else "array" if hasattr(rows, "__len__") else type(rows).__name__
-    )
+    if hasattr(rows, "columns"):
+        return "frame"
+    return "array" if hasattr(rows, "__len__") else type(rows).__name__

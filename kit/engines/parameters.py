@@ -70,25 +70,24 @@ class Parameters(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_u
                 raise KitError(f"{library} would ignore {key}: leave it out.{other}".removesuffix("."))
 
     def respelled(self, main_names: Mapping[str, str]) -> Parameters:
-        params = {main_names.get(name, name): value for name, value in self.params.items()}
-        return msgspec.structs.replace(self, params=params)
-
-    def absorbing(self, aliases: Mapping[str, Iterable[str]]) -> Parameters:
-        """Move the engine's own spellings of a key, such as `nthread` for `threads`, out of `params`."""
-        values = msgspec.structs.asdict(self) | {"params": dict(self.params)}
-        for key, names in aliases.items():
-            for name in (name for name in names if name in self.params):
-                value = values["params"].pop(name)
-                if values[key] not in (None, value):
-                    raise KitError(
-                        f"params.{name} is {value!r}, but {key} is {values[key]!r}: set {key} alone"
-                    )
-                # To every engine, a thread count below 1 means that none is pinned.
-                values[key] = None if key == "threads" and value in (0, -1) else value
-        return to_parameters(values)
+        """With each entry of `params` under its main name, or moved out if that is in `SHARED_KEYS`."""
+        values, params = msgspec.structs.asdict(self), dict[str, Any]()
+        for name, value in self.params.items():
+            main = main_names.get(name, name)
+            if name not in main_names or main not in SHARED_KEYS:
+                if params.setdefault(main, value) != value:
+                    raise KitError(f"params gives {main} two values, once as {name}: keep one")
+            elif values[main] not in (None, value):
+                raise KitError(
+                    f"params.{name} is {value!r}, but {main} is {values[main]!r}: set {main} alone"
+                )
+            else:  # to every engine, a thread count below 1 means that none is pinned
+                values[main] = None if main == "threads" and value in (0, -1) else value
+        return to_parameters(values | {"params": params})
 
 
 KEYS = Parameters.__struct_fields__
+SHARED_KEYS = ("seed", "threads", "rounds", "early_stopping", "device")  # engines have their own words
 RUNNER_KEYS = ("engine", "notebook", "packages", "repeats", "timeout")  # no notebook can honour these
 CLUSTER_KEYS = ("workers", "partitions", "nodes", "cluster", "chunk_size", "reproducible")
 

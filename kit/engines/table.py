@@ -18,14 +18,13 @@ if TYPE_CHECKING:
 class Entry(NamedTuple):
     module: str
     notebook: str
-    install: str  # what to give pip where the library is missing
 
 
-# Each key is also the name under which the library is imported.
+# Each key is also the name under which the library is installed and imported.
 ENGINES = {
-    "xgboost": Entry("kit.engines.xgboost", "train_xgboost.ipynb", "xgboost"),
-    "h2o": Entry("kit.engines.h2o", "train_h2o.ipynb", "h2o"),
-    "lightgbm": Entry("kit.engines.lightgbm", "train_lightgbm.ipynb", "lightgbm"),
+    "xgboost": Entry("kit.engines.xgboost", "train_xgboost.ipynb"),
+    "h2o": Entry("kit.engines.h2o", "train_h2o.ipynb"),
+    "lightgbm": Entry("kit.engines.lightgbm", "train_lightgbm.ipynb"),
 }
 
 
@@ -41,12 +40,21 @@ def load_engine(name: str) -> Engine:
     except ModuleNotFoundError as error:
         if error.name != name:
             raise
-        raise KitError(f"{name} is not installed: run pip install {entry(name).install}") from None
+        raise KitError(f"{name} is not installed: run pip install {name}") from None
 
 
 def engine_of(model: object) -> Engine | None:
     """The engine that a live model belongs to. No library is imported to find out."""
-    return next((engine for engine in _engines_behind(model) if engine.owns(model)), None)
+    engine = next((engine for engine in _engines_behind(model) if engine.owns(model)), None)
+    for kind in type(model).__mro__ if engine else ():
+        if _library(kind) in ENGINES:
+            break
+        if {"predict", "predict_proba"} & vars(kind).keys():
+            raise KitError(
+                f"{kind.__name__} has its own way to predict, which its trees do not show: "
+                "compare its predictions, or pass the library's own model"
+            )
+    return engine
 
 
 def table_of(rows: object) -> pa.Table:
@@ -57,6 +65,10 @@ def table_of(rows: object) -> pa.Table:
     return engine.as_table(rows) if engine else as_table(rows)
 
 
+def _library(kind: type) -> str:
+    return kind.__module__.partition(".")[0]
+
+
 def _engines_behind(thing: object) -> Iterator[Engine]:
-    libraries = {kind.__module__.partition(".")[0] for kind in type(thing).__mro__}
+    libraries = set(map(_library, type(thing).__mro__))
     return (load_engine(name) for name in ENGINES if name in libraries and name in sys.modules)

@@ -17,9 +17,10 @@ from kit.engines.job import load_job
 from kit.engines.parameters import KEYS, RUNNER_KEYS, Parameters, suggestion
 from kit.errors import KitError
 from kit.execute.matrix import expand
-from kit.execute.parameter_file import LOCATIONS, read_overrides, read_parameter_file
-from kit.execute.publish import PACKAGES, check_store, publish, under_runner, with_credentials
+from kit.execute.parameter_file import read_overrides, read_parameter_file
+from kit.execute.publish import PACKAGES, publish, under_runner
 from kit.runs.run import Run
+from kit.runs.store import check_store
 from kit.tables.builtin import is_builtin
 from kit.text import count, listed, printable
 
@@ -43,9 +44,6 @@ def load_settings(engine: str, notebook: Mapping[str, Any]) -> Settings:
     given = {key: notebook[key] for key in _DECLARED if notebook.get(key) is not None}
     file, store = given.pop("parameters", None), given.pop("store", None)
     overrides = read_overrides(given)
-    for key in LOCATIONS:
-        if isinstance(overrides.get(key), str):
-            overrides[key] = with_credentials(key, overrides[key])
 
     values: dict[str, Any] = {"experiment": engine}
     axes: dict[str, list[Any]] = {}
@@ -86,6 +84,8 @@ def store_run(settings: Settings, job: Job, trained: Trained) -> Run:
     _say(f"{count(len(trained.forest.trees), 'tree')}, trained on {record.training.device}")
     for line in [*(f"{name}: {value:.6g}" for name, value in record.metrics.items()), *record.notes]:
         _say(line)
+    if record.scorer and record.scorer.mismatches:
+        _say(f"The kit's scorer disagrees with {record.engine} on some rows, so traces may be wrong")
     if not under_runner():
         _say(f"Stored at {run.path}")
     return run

@@ -11,6 +11,7 @@ import sys
 from contextlib import suppress
 from importlib import import_module, metadata
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from threadpoolctl import threadpool_info
@@ -41,7 +42,7 @@ def capture(*, folder: Location | None = None) -> dict[str, Any]:
             "model": _cpu_model(),
             "architecture": platform.machine() or None,
             "features": _cpu_features(),
-            "cores": _visible_cores(),
+            "cores": visible_cores(),
         },
         "os": {
             "name": platform.system() or None,
@@ -56,6 +57,38 @@ def capture(*, folder: Location | None = None) -> dict[str, Any]:
         "git": _git(folder),
     }
     return {f"{section}.{key}": value for section, facts in sections.items() for key, value in facts.items()}
+
+
+def distribution(library: ModuleType) -> dict[str, str | None]:
+    """Which package the imported files came from, such as xgboost-cpu, and the platform it was built for."""
+    site = Path(str(library.__file__)).parent.parent
+    installed = map(metadata.PathDistribution, site.glob(f"{library.__name__}*.dist-info"))
+    found = [
+        package
+        for package in installed
+        if any(file.parts == (library.__name__, "__init__.py") for file in package.files or ())
+    ]
+    if len(found) != 1:  # two that own the same files do not tell which was written last
+        return {"build.distribution": None, "build.wheel": None}
+    tags = re.findall(r"(?m)^Tag: (\S+)", found[0].read_text("WHEEL") or "")
+    return {"build.distribution": found[0].name.replace("_", "-"), "build.wheel": " ".join(tags) or None}
+
+
+def openmp_threads() -> int | None:
+    """How many threads a library gets that asks OpenMP for all of them."""
+    pools = [pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "openmp"]
+    return pools[0] if len(set(pools)) == 1 else None
+
+
+def visible_cores() -> int | None:
+    """The processors that this process may use, within its container's quota."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    own = re.search(r"(?m)^0::/(.*)", _text("/proc/self/cgroup"))
+    group = Path(own[1] if own else "")
+    quotas = [_text(_CGROUP / folder / "cpu.max") for folder in (group, *group.parents)]
+    quotas.append(_text(_CGROUP / "cpu/cpu.cfs_quota_us") + _text(_CGROUP / "cpu/cpu.cfs_period_us"))
+    shares = (re.match(r"(\d+)\s+(\d+)", quota) for quota in quotas)
+    return cores and min([cores, *(math.ceil(int(share[1]) / int(share[2])) for share in shares if share)])
 
 
 def _text(path: Path | str) -> str:
@@ -104,16 +137,6 @@ def _cpu_features() -> str | None:
         probed = getattr(import_module("numpy._core._multiarray_umath"), "__cpu_features__", {})
         flags = [flag.lower() for flag, present in probed.items() if present]
     return " ".join(sorted(filter(_ARITHMETIC_FEATURE.match, flags))) or None
-
-
-def _visible_cores() -> int | None:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    own = re.search(r"(?m)^0::/(.*)", _text("/proc/self/cgroup"))
-    group = Path(own[1] if own else "")
-    quotas = [_text(_CGROUP / folder / "cpu.max") for folder in (group, *group.parents)]
-    quotas.append(_text(_CGROUP / "cpu/cpu.cfs_quota_us") + _text(_CGROUP / "cpu/cpu.cfs_period_us"))
-    shares = (re.match(r"(\d+)\s+(\d+)", quota) for quota in quotas)
-    return cores and min([cores, *(math.ceil(int(share[1]) / int(share[2])) for share in shares if share)])
 
 
 def _packages() -> dict[str, str | None]:

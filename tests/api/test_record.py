@@ -102,7 +102,90 @@ def test_a_loaded_booster_stays_unknown_after_eval(intercept):
     reloaded = xgboost.Booster({"nthread": 1, "eval_metric": "mae"}, model_file=trained.save_raw())
     reloaded.eval(matrix())
     assert kit.record(reloaded, score=X).record.resolved is None
-    assert kit.record(trained, score=X).record.resolved["subsample"] == 0.5
+    assert kit.record(reloaded, score=X, train=(X, Y)).record.resolved is None
+    assert kit.record(trained, score=X, train=(X, Y)).record.resolved["subsample"] == 0.5
+
+
+@pytest.mark.parametrize("intercept", [{}, {"base_score": 0.25}])
+def test_a_loaded_booster_stays_unknown_when_it_is_given_settings(intercept):
+    trained = xgboost.train({"subsample": 0.5, "max_depth": 3} | intercept, matrix(), 2)
+    reloaded = xgboost.Booster({"max_depth": 3}, model_file=trained.save_raw())
+    reloaded.eval(matrix())
+    record = kit.record(reloaded, score=X).record
+    assert (record.resolved, record.training) == (None, Training())
+    assert "train=(X, y)" in record.notes[0] or not intercept
+
+
+def test_a_model_that_was_trained_further_has_unknown_settings(tmp_path):
+    booster(NUMBERS).save_model(tmp_path / "start.ubj")
+    models = [
+        (xgboost.XGBRegressor(n_estimators=1).fit(NUMBERS, Y, xgb_model=tmp_path / "start.ubj"), NUMBERS),
+        (lightgbm.LGBMRegressor(n_estimators=1, verbosity=-1).fit(X, Y, init_model=lightgbm_booster()), X),
+        (lightgbm_booster().refit(X, -Y), X),
+    ]
+    assert [kit.record(model, score=rows).record.resolved for model, rows in models] == [None] * 3
+
+
+def test_another_custom_objective_is_another_setting():
+    def squared(truth, guess):
+        return guess - truth, np.ones(len(truth))
+
+    def absolute(truth, guess):
+        return np.sign(guess - truth), np.ones(len(truth))
+
+    models = [xgboost.XGBRegressor(n_estimators=2, objective=each) for each in (squared, absolute)]
+    found = kit.compare(*(kit.record(each.fit(NUMBERS, Y), score=NUMBERS) for each in models))
+    assert (found.verdict, found.causes[0].cause) == ("different", "parameters")
+
+
+def test_a_model_that_predicts_otherwise_than_its_trees_is_refused():
+    class Renamed(xgboost.XGBClassifier):
+        pass
+
+    class Cautious(Renamed):
+        def predict(self, rows):
+            return self.predict_proba(rows)[:, 1] > 0.9
+
+    plain = Renamed(n_estimators=2).fit(NUMBERS, Y > 0)
+    assert kit.record(plain, score=NUMBERS).record.scorer.mismatches == 0
+    hasty = lightgbm.LGBMClassifier(n_estimators=2, pred_early_stop=True, verbosity=-1)
+    for model, message in ((Cautious(n_estimators=2), "own way to predict"), (hasty, "pred_early_stop")):
+        model.fit(NUMBERS, Y > 0)
+        with pytest.raises(KitError, match=message):
+            kit.record(model, score=NUMBERS)
+        with pytest.raises(KitError, match=message):
+            kit.compare(model, plain)
+
+
+def test_fingerprints_tell_all_that_xgboost_tells_apart():
+    model, holed = booster(NUMBERS), np.where(NUMBERS == 0, np.nan, NUMBERS)
+    with_zeros = scipy.sparse.csr_matrix(np.where(NUMBERS == 0, 123.0, NUMBERS))
+    with_zeros.data[with_zeros.data == 123] = 0
+    some_zeros = with_zeros.copy()
+    some_zeros.data[np.flatnonzero(some_zeros.data == 0)[0]] = 123
+    some_zeros.eliminate_zeros()
+    some_zeros.data[some_zeros.data == 123] = 0
+
+    def digest(rows, *more):
+        return (
+            kit.record(model, score=NUMBERS, train=(rows, Y, *more)).record.data["train"].fingerprint.row_set
+        )
+
+    assert digest(xgboost.DMatrix(NUMBERS)) != digest(xgboost.DMatrix(holed))
+    assert digest(NUMBERS) == digest(with_zeros) != digest(some_zeros) != digest(holed)
+    assert len({digest(NUMBERS), digest(NUMBERS, FRAME["w"]), digest(NUMBERS, FRAME["w"] + 1)}) == 3
+
+
+def test_levels_that_a_model_knows_only_by_code_are_named_as_in_training():
+    codes = X.assign(**{"soil type": X["soil type"].cat.codes.replace(-1, np.nan)}).to_numpy(float)
+    kinds = {"feature_names": FEATURES, "feature_types": ["q", "q", "c", "q"], "enable_categorical": True}
+    model = xgboost.train({}, xgboost.DMatrix(codes, Y, **kinds), 4)
+    levels = X["soil type"].cat.categories
+    turned = X.assign(**{"soil type": X["soil type"].cat.reorder_categories(levels[::-1])})
+    right, wrong = (kit.record(model, score=rows, train=(X, Y)) for rows in (X, turned))
+    assert wrong.forest().spec.features[2].levels == tuple(levels)
+    assert right.record.scorer.mismatches == 0 < wrong.record.scorer.mismatches
+    assert kit.compare(right, wrong).verdict == "different"
 
 
 def test_a_wrapper_with_default_settings_is_known_unless_it_was_loaded(tmp_path):
@@ -148,9 +231,10 @@ def test_ids_match_rows_in_any_order_and_other_columns_are_left_out(make):
 
 def test_a_scorer_mismatch_is_recorded():
     """LightGBM takes a frame's columns by position, and the kit's scorer takes them by name."""
-    record = kit.record(lightgbm_booster(), score=X[["count", "size", "soil type", "wet"]]).record
-    assert record.scorer.mismatches > 0
-    assert "disagrees" in record.notes[0]
+    model = lightgbm_booster()
+    run = kit.record(model, score=X[["count", "size", "soil type", "wet"]])
+    assert run.record.scorer.mismatches > 0
+    assert sum("disagrees" in note for note in kit.compare(run, model).notes) == 1
 
 
 def test_a_run_that_the_store_refuses_is_kept(tmp_path, monkeypatch):
@@ -176,6 +260,8 @@ def test_a_run_that_the_store_refuses_is_kept(tmp_path, monkeypatch):
         (booster, {"train": X}, "lacks the target"),
         (booster, {"train": (X, Y[:5])}, "5 targets"),
         (booster, {"ids": FRAME["count"]}, "repeated"),
+        (booster, {"train": (X,)}, "train must be"),
+        (booster, {"ids": np.r_[np.nan, 1 : len(X)]}, "missing"),
         (booster, {"ids": [1, 2]}, "one value for each"),
         (booster, {"experiment": "../up"}, "cannot name an experiment"),
     ],

@@ -7,8 +7,8 @@ import math
 import re
 from typing import Any
 
-from kit.engines.boosters import distribution
 from kit.engines.h2o.jvm import REPRODUCIBLE
+from kit.runs.environment import distribution
 from kit.runs.record import Training
 
 # Names that H2O makes up, and what the record holds elsewhere.

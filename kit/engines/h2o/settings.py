@@ -12,12 +12,7 @@ from kit.engines.h2o.parsing import LARGEST_UPLOAD
 from kit.engines.parameters import Parameters, suggestion
 from kit.errors import KitError
 
-_ALIASES = {
-    "rounds": ["ntrees"],
-    "seed": ["seed"],
-    "threads": ["nthreads"],
-    "early_stopping": ["stopping_rounds"],
-}
+_MAIN_NAMES = {"ntrees": "rounds", "seed": "seed", "nthreads": "threads", "stopping_rounds": "early_stopping"}
 _SET_AT_LAUNCH = {"threads": "-XX:ActiveProcessorCount", "nodes": "that many", "reproducible": REPRODUCIBLE}
 _OWN_CLUSTER = "a run can hold only what its own data and settings give: train by hand, and call kit.record"
 _REFUSED = {
@@ -50,7 +45,6 @@ def resolve(parameters: Parameters) -> Parameters:
     """H2O's own spellings moved to the kit's keys, or a refusal of what could not be repeated."""
     if parameters.device not in (None, "cpu"):
         raise KitError("H2O's GBM and DRF train on the CPU only: leave device out, or use engine: xgboost")
-    _check_cluster(parameters)
     for name, reason in _REFUSED.items():
         if parameters.params.get(name):
             raise KitError(f"params.{name} cannot be used: {reason}")
@@ -62,7 +56,9 @@ def resolve(parameters: Parameters) -> Parameters:
             "params.score_tree_interval must be 1 or more: without it H2O scores by the clock, so that its "
             "history and early stopping depend on the machine's load"
         )
-    return msgspec.structs.replace(parameters, params=params).absorbing(_ALIASES)
+    asked = msgspec.structs.replace(parameters, params=params).respelled(_MAIN_NAMES)
+    _check_cluster(asked)
+    return asked
 
 
 def _check_cluster(asked: Parameters) -> None:
@@ -71,7 +67,6 @@ def _check_cluster(asked: Parameters) -> None:
         raise KitError("params.auto_rebalance would undo chunk_size and reproducible: leave it out")
     if asked.cluster is None:
         return
-    asked = asked.absorbing({"threads": _ALIASES["threads"]})
     for key, option in _SET_AT_LAUNCH.items():
         if getattr(asked, key):
             raise KitError(

@@ -7,7 +7,8 @@ from typing import Any
 
 from lightgbm.basic import _ConfigAliases
 
-from kit.engines.boosters import openmp_threads, typed
+from kit.engines.boosters import typed
+from kit.runs.environment import openmp_threads
 from kit.runs.record import Training
 
 # What `Training` holds, and what concerns only files, logs and the network.

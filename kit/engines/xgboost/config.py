@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 import json
-import os
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-import psutil
 import xgboost
 from packaging.version import Version
 
-from kit.engines.boosters import distribution, openmp_threads, typed
+from kit.engines.boosters import typed
+from kit.runs.environment import distribution, openmp_threads, visible_cores
 from kit.runs.record import Training
 
 ALIASES = {"learning_rate": "eta", "reg_alpha": "alpha", "reg_lambda": "lambda", "min_split_loss": "gamma"}
@@ -51,20 +50,21 @@ def names_in(config: dict[str, Any]) -> list[str]:
     return [name for name, _ in _leaves(config)]
 
 
-def reports_own_settings(config: dict[str, Any], model_file: bytes, *, never_loaded: bool) -> bool:
-    """A booster loaded from a model file reports default settings, and nothing marks them as such."""
+def is_from_scratch(config: dict[str, Any]) -> bool:
+    """From 3.5, a booster that was not given its intercept shows that it never read a file."""
+    return config["learner_train_param"].get("base_score") == "[]"
+
+
+def looks_loaded(config: dict[str, Any], model_file: bytes) -> bool:
+    """Whether a booster shows signs of having read a file. Settings and `eval` can hide them all."""
     asked = config["learner_train_param"]
-    # Training picks a metric, and loading does not. But so does `eval`.
-    trained = bool(config["metrics"]) or asked["disable_default_eval_metric"] == "1"
-    # Loading gives the fitted intercept as if it had been asked for, where the version shows that.
-    loaded = asked.get("base_score", "[]") != "[]" and asked.get("boost_from_average") == "1"
-    if loaded or not trained:
-        return False
-    if never_loaded or asked.get("base_score") == "[]":
+    # From 3.5, loading gives the fitted intercept as if it had been asked for.
+    if "base_score" in asked and asked["boost_from_average"] == "1":
         return True
-    return _learning_settings(config) != _learning_settings(
-        config_of(xgboost.Booster(model_file=bytearray(model_file)))
-    )
+    if not config["metrics"] and asked["disable_default_eval_metric"] == "0":  # training picks a metric
+        return True
+    reloaded = config_of(xgboost.Booster(model_file=bytearray(model_file)))
+    return _learning_settings(config) == _learning_settings(reloaded)
 
 
 def _learning_settings(config: dict[str, Any]) -> dict[str, Any]:
@@ -135,9 +135,7 @@ def build() -> dict[str, Any]:
 
 def _threads(asked: int) -> int | None:
     # XGBoost never takes more threads than it sees processors, or than OpenMP offers.
-    process = psutil.Process()
-    cores = len(process.cpu_affinity()) if hasattr(process, "cpu_affinity") else os.cpu_count()
-    limits = [limit for limit in (asked, cores, openmp_threads()) if limit and limit > 0]
+    limits = [limit for limit in (asked, visible_cores(), openmp_threads()) if limit and limit > 0]
     return min(limits, default=None)
 
 

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any
 import xgboost
 
 from kit.engines.base import Job
-from kit.engines.boosters import openmp_threads
 from kit.engines.frames import Inputs
 from kit.engines.parameters import Parameters
 from kit.errors import KitError
+from kit.runs.environment import openmp_threads
 from kit.runs.fingerprint import fingerprint
 from kit.text import count
 
