@@ -1,6 +1,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -18,7 +19,7 @@ from kit.cli.compare import html_option
 from kit.errors import KitError
 
 if TYPE_CHECKING:
-    from kit.execute.sweep.request import Request
+    from kit.execute.bisect.bisection import Bisection
 
 
 @click.command(short_help="Find the release or commit that changes a result.")
@@ -32,77 +33,81 @@ if TYPE_CHECKING:
 @click.option("--timeout", type=float, metavar="SECONDS", help="The time limit of each seed [default: 60].")
 @parameter_option
 @html_option
+@click.option("--redact", is_flag=True, help="As in compare. Also leaves out commit subjects and errors.")
 @store_option
 @json_option
-def bisect(
-    words: tuple[str, ...],
+def bisect(*, html: str | None, redact: bool, as_json: bool, **options: Any) -> None:
+    """Find the first release or commit that changes a training's result, or a check's.
+
+    Exits 0 with an answer, 1 without one, as where the result does not repeat, and 2 if an end will not run.
+    """
+    from kit.api.compare import compare
+    from kit.locations import without_credentials
+    from kit.report.privacy import HIDDEN, discreetly
+    from kit.text import count
+
+    search, unit = _search(**options)
+    stop_on_request()
+    with discreetly(redact):
+        found = search(report=partial(print_text, err=True))
+        comparison = compare(*found.evidence, trace=html is not None)
+        skipped = dict.fromkeys(found.skipped, HIDDEN) if redact else found.skipped
+        if as_json:
+            plain = ("answered", "finding", "last_same", "first_different", "untried")
+            document = {name: getattr(found, name) for name in plain} | {"skipped": skipped}
+            print_json(document | {f"{unit}s": found.cost, "comparison": comparison.to_dict(redact=redact)})
+        else:
+            lines = [found.finding, *(f"  {subject}" for subject in found.subjects if not redact)]
+            lines += [f"Skipped {candidate}: {reason}" for candidate, reason in skipped.items()]
+            lines += [f"{count(found.cost, unit)}.", "", comparison.to_text(redact=redact)]
+            print_text("\n".join(lines))
+        if html is not None:  # last, so that a bad place does not cost the answer
+            comparison.to_html(html, redact=redact)
+            if not redact:
+                print_text(f"Wrote {without_credentials(html)}", err=True)
+    raise click.exceptions.Exit(0 if found.answered else 1)
+
+
+def _search(
     *,
+    words: tuple[str, ...],
     packages: bool,
     git: str | None,
     until: str | None,
     overrides: tuple[tuple[str, str], ...],
-    html: str | None,
     store: str | None,
-    as_json: bool,
     **of_check: Any,
-) -> None:
-    """Find the first release or commit that changes a training's result, or a check's.
-
-    Exits 0 with an answer, 1 if the result does not repeat, and 2 if an end will not run.
-    """
-    from kit.api.compare import compare
-    from kit.execute.bisect.bisection import bisect
-    from kit.locations import without_credentials
-    from kit.text import count
-
+) -> tuple[Callable[..., Bisection], str]:
+    """The search that the options ask for, and what it counts."""
     of_check = {name: value for name, value in of_check.items() if value is not None}
-    if not words and "command" not in of_check:
+    is_command = "command" in of_check
+    if not (words or is_command):
         raise KitError("give PARAMS.yaml, FILE.py:FUNCTION or --command CMD")
-    file, *specs = ("", *words) if "command" in of_check else words
+    file, *specs = ("", *words) if is_command else words
     if packages != bool(specs):
         raise KitError("give the releases after --packages, as in --packages xgboost==3.2.0 xgboost==3.3.0")
-    stop_on_request()
-    say = partial(print_text, err=True)
-    if "command" in of_check or re.search(r"\.py(:[\w.]*)?$", file):
+    if packages == (git is not None):
+        raise KitError("bisect needs either --packages SPEC... or --git GOOD..BAD")
+    if is_command or re.search(r"\.py(:[\w.]*)?$", file):
         from kit.execute.bisect.checks import bisect_check
+        from kit.execute.sweep.request import Request
 
         if until or overrides:
             raise KitError("--until and -p are for a parameter file, and not for a check")
-        unit = "sweep"
-        found = bisect_check(_request(file, store, of_check), packages=specs, span=git, report=say)
-    elif of_check:
+        if is_command and "seed_env" not in of_check:
+            of_check = {"seed_env": "REPROKIT_SEED", "seeds": "0"} | of_check
+        request = Request(target=file or None, store=store, **of_check)
+        return partial(bisect_check, request, packages=specs, span=git), "sweep"
+    if of_check:
         raise KitError("--seeds, --seed-env and --timeout are for a check: FILE.py:FUNCTION or --command")
-    else:
-        unit = "training"
-        found = bisect(
-            file,
-            packages=specs,
-            git=git,
-            until_stable=until == "stable",
-            overrides=dict(overrides),
-            store=store,
-            report=say,
-        )
-    comparison = compare(*found.evidence, trace=html is not None)
-    if as_json:
-        facts = ("answered", "finding", "last_same", "first_different", "untried", "skipped")
-        print_json(
-            {name: getattr(found, name) for name in facts}
-            | {f"{unit}s": found.trainings, "comparison": comparison.to_dict()}
-        )
-    else:
-        skipped = [f"Skipped {candidate}: {reason}" for candidate, reason in found.skipped.items()]
-        lines = [found.finding, *skipped, f"{count(found.trainings, unit)}.", "", comparison.to_text()]
-        print_text("\n".join(lines))
-    if html is not None:  # last, so that a bad place does not cost the answer
-        comparison.to_html(html)
-        say(f"Wrote {without_credentials(html)}")
-    raise click.exceptions.Exit(0 if found.answered else 1)
+    from kit.execute.bisect.trainings import bisect_training
 
-
-def _request(file: str, store: str | None, given: dict[str, Any]) -> Request:
-    from kit.execute.sweep.request import Request
-
-    unseeded = "command" in given and "seed_env" not in given
-    defaults: dict[str, Any] = {"seed_env": "REPROKIT_SEED", "seeds": "0"} if unseeded else {}
-    return Request(target=file or None, store=store, **(defaults | given))
+    return partial(
+        bisect_training,
+        file,
+        packages=specs,
+        span=git,
+        until_stable=until == "stable",
+        overrides=dict(overrides),
+        store=store,
+    ), "training"

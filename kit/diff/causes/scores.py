@@ -11,7 +11,7 @@ from kit.diff.causes import CauseName
 from kit.diff.causes.factors import Factor
 from kit.diff.causes.signature import Mechanism as M
 from kit.diff.causes.signature import read_signature
-from kit.trees.forest import LEAF, Forest
+from kit.trees.forest import Forest
 
 if TYPE_CHECKING:
     from kit.diff.pair import Pair
@@ -159,12 +159,5 @@ def _has_no_hold(factor: Factor, forests: list[Forest]) -> bool:
         (value for value in (factor.a, factor.b) if isinstance(value, int) and value > 0), default=np.inf
     )
     if "depth" in factor.name:
-        return all(_depth(forest) < limit for forest in forests)
+        return all(forest.depth.max(initial=0) < limit for forest in forests)
     return all((forest.trees.size.max(initial=1) + 1) // 2 < limit for forest in forests)
-
-
-def _depth(forest: Forest) -> int:
-    level, depth = forest.root, 0
-    while len(left := forest.left[level[forest.nodes.feature[level] != LEAF]]):
-        level, depth = np.concatenate([left, left + 1]), depth + 1
-    return depth

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import shutil
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -10,17 +9,17 @@ from pathlib import Path
 
 from kit import locations
 from kit.errors import KitError
-from kit.execute.bisect.bisection import Bisection, answer
-from kit.execute.bisect.commits import commits_of, git, repository_of
-from kit.execute.bisect.search import Line, Listed, Search
-from kit.execute.bisect.setups import importing_from
+from kit.execute.bisect.bisection import Bisection
+from kit.execute.bisect.commits import commits_of, repository_of
+from kit.execute.bisect.imports import importing_from
+from kit.execute.bisect.search import Break, Line, Releases, Search
 from kit.execute.sweep.request import Request
 from kit.execute.sweep.sweeping import run_sweep
 from kit.runs.checks import CheckResult, each_result
 from kit.runs.record import CHECKS_FILE
 from kit.runs.run import Run
 from kit.runs.store import default_store
-from kit.text import count
+from kit.text import OPAQUE, count
 
 Setup = tuple[Line, Callable[[str], Request]]
 
@@ -42,12 +41,10 @@ class Swept:
 def bisect_check(
     request: Request, *, packages: Sequence[str], span: str | None, report: Callable[[str], None]
 ) -> Bisection:
-    if bool(packages) == (span is not None):
-        raise KitError("bisect needs either --packages SPEC... or --git GOOD..BAD")
     request = replace(request, experiment=f"{request.experiment_name[:92]}-bisect", replays=0)
     with _over_releases(request, packages) if span is None else _over_commits(request, span) as setup:
         sweeper = _Sweeper(*setup, report)
-        return replace(sweeper.find(), trainings=sweeper.sweeps)
+        return replace(sweeper.find(), cost=sweeper.sweeps)
 
 
 @dataclass
@@ -62,20 +59,13 @@ class _Sweeper:
         line = self.line
         search = Search(line, self._sweep, self._alike, report=self.report)
         found = search.run()
-        first, last = self._ends
         if found.first_different is None:
-            failing = f", and both fail {count(len(first.failing), 'seed')}" if first.failing else ""
-            finding = (
-                f"{line.name(line.first)} and {line.name(line.last)} give the same result on "
-                f"{count(len(first.results), 'seed')}{failing}: no break to find."
-            )
-            return answer(found, search, line, finding, (first.run, last.run))
+            return self._no_break(found, search)
         sides = []
         for candidate in (found.last_same, found.first_different):
-            sides.append(again := self._sweep(candidate))
+            sides.append(again := search.observe(candidate))
             if not self._alike(search.seen[candidate], again):
                 return Bisection(
-                    answered=False,
                     finding=f"The check does not repeat: two sweeps of {line.name(candidate)} differ, so no "
                     "break can be placed. `reprokit sweep` shows which seeds fail at random.",
                     skipped=search.skipped,
@@ -87,7 +77,24 @@ class _Sweeper:
             f"{f'The check {change}' if self._telling else 'The result changes'} between "
             f"{line.name(found.last_same)} and {line.name(found.first_different)}."
         )
-        return answer(found, search, line, finding, (before.run, after.run))
+        return Bisection.of(found, search, finding, (before.run, after.run))
+
+    def _no_break(self, found: Break, search: Search[Swept]) -> Bisection:
+        line, (first, last) = self.line, self._ends
+        ends, evidence = f"{line.name(line.first)} and {line.name(line.last)}", (first.run, last.run)
+        if first.failing == first.results.keys():
+            finding = f"The check fails every seed at both {ends}, so there is no good end to start from."
+        elif any((result.digest or "").startswith(OPAQUE) for result in first.results.values()):
+            finding = (
+                f"The check returns a value that the kit sees only in part, so {ends} cannot be called the "
+                "same. Return numbers, text or arrays."
+            )
+        else:
+            seeds = count(len(first.results), "seed")
+            failing = f", and both fail {count(len(first.failing), 'seed')}" if first.failing else ""
+            finding = f"{ends} give the same result on {seeds}{failing}: no break to find."
+            return Bisection.of(found, search, finding, evidence)
+        return Bisection(finding=finding, skipped=search.skipped, evidence=evidence)
 
     @property
     def _telling(self) -> set[int | None]:
@@ -102,7 +109,6 @@ class _Sweeper:
         return a.values == b.values
 
     def _sweep(self, candidate: str) -> Swept:
-        self.report(f"Trying {self.line.name(candidate)}")
         request = self.request_of(candidate)
         result = run_sweep(replace(request, tags={**request.tags, "candidate": candidate}))
         self.sweeps += 1
@@ -122,9 +128,7 @@ class _Sweeper:
 
 @contextmanager
 def _over_releases(request: Request, specs: Sequence[str]) -> Iterator[Setup]:
-    if not all(map(str.strip, specs)):
-        raise KitError("--packages takes requirements such as numpy==2.1.3, and one is empty")
-    yield Listed(specs), lambda spec: replace(request, packages=spec)
+    yield Releases(specs), lambda spec: replace(request, packages=spec)
 
 
 @contextmanager
@@ -135,21 +139,18 @@ def _over_commits(request: Request, span: str) -> Iterator[Setup]:
     home = (file and repository_of(file.parent)) or here
     with commits_of(home, span) as commits, importing_from(commits):
         # A check is often written after the fault, and then today's must serve for every commit.
-        own = file and not (commits.holds(commits.first, file) and commits.holds(commits.last, file))
+        own = file and commits.ends_holding(file) < 2
 
         def as_of(commit: str) -> Request:
             commits.check_out(commit)
             commits.in_tree(here).mkdir(parents=True, exist_ok=True)
-            if file and own and (copy := commits.in_tree(file)) != file:
-                copy.parent.mkdir(parents=True, exist_ok=True)
-                copy.unlink(missing_ok=True)
-                shutil.copyfile(file, copy)
-            date = git(commits.root, "show", "--no-patch", "--no-show-signature", "--format=%cI", commit)
+            if file and own:
+                commits.copy_in(file)
             return replace(
                 request,
                 target=f"{commits.in_tree(file)}:{check.function}" if file else None,
                 folder=commits.in_tree(here),
-                tags={"commit": commit, "date": date},
+                tags={"commit": commit, "date": commits.date(commit)},
             )
 
         yield commits, as_of

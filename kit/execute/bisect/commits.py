@@ -14,7 +14,6 @@ from pathlib import Path
 
 from kit.errors import KitError
 from kit.execute.bisect.search import Break, Probe
-from kit.text import shortened
 
 _GIT = ("git", "-c", f"core.hooksPath={os.devnull}", "-c", "core.fsmonitor=false", "--literal-pathspecs")
 _STATUS = {True: 0, False: 1, None: 125}  # what `git bisect run` takes for good, bad and skip
@@ -22,6 +21,8 @@ _STATUS = {True: 0, False: 1, None: 125}  # what `git bisect run` takes for good
 
 class Commits:
     """`root` is the user's checkout, which is only read, and `tree` the worktree."""
+
+    blind_spot = "Code imported by an absolute path, or installed without -e, does not follow the commits."
 
     def __init__(self, root: Path, span: str, scratch: Path) -> None:
         good, dots, bad = span.partition("..")
@@ -39,17 +40,33 @@ class Commits:
         self.size = int(git(root, "rev-list", "--count", self.last, "--not", self.first)) + 1
 
     def name(self, candidate: str) -> str:
-        subject = git(self.root, "show", "--no-patch", "--no-show-signature", "--format=%s", candidate)
-        return f"{candidate[:10]} ({shortened(subject, 60)})"
+        return candidate[:10]
+
+    def subject(self, candidate: str) -> str:
+        return self._show(candidate, "%s")
+
+    def date(self, commit: str) -> str:
+        return self._show(commit, "%cI")
+
+    def _show(self, commit: str, field: str) -> str:
+        return git(self.root, "show", "--no-patch", "--no-show-signature", f"--format={field}", commit)
 
     def check_out(self, commit: str) -> None:
         """Nothing is left of an earlier training: a cache or a stale .pyc would carry its result over."""
         git(self.tree, "checkout", "--force", "--detach", commit, "--")
         git(self.tree, "clean", "-ffdx")
 
-    def holds(self, commit: str, path: Path) -> bool:
-        """Whether a commit has this file of the checkout."""
-        return path.is_relative_to(self.root) and bool(git(self.root, "ls-tree", commit, "--", str(path)))
+    def ends_holding(self, path: Path) -> int:
+        """How many of the two ends have this file of the checkout."""
+        ends = (self.first, self.last) if path.is_relative_to(self.root) else ()
+        return sum(bool(git(self.root, "ls-tree", end, "--", str(path))) for end in ends)
+
+    def copy_in(self, file: Path) -> None:
+        """Put the checkout's version of a file into the worktree."""
+        if (copy := self.in_tree(file)) != file:
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            copy.unlink(missing_ok=True)  # it may be a link to somewhere else
+            shutil.copyfile(file, copy)
 
     def in_tree(self, path: Path) -> Path:
         """Where a path of the checkout lies in the worktree. Others stay as they are."""

@@ -23,16 +23,24 @@ class Line(Protocol):
     first: str
     last: str
     size: int  # with both ends
+    blind_spot: str  # how the ends may agree although they should not
 
     def name(self, candidate: str) -> str:
-        """For a person."""
+        """Short enough for a sentence."""
+
+    def subject(self, candidate: str) -> str | None:
+        """What its author says of it."""
 
     def narrow(self, probe: Probe) -> Break:
         """Given ends that differ. A break straight after the first takes floor(log2(size - 1)) probes."""
 
 
-class Listed:
+class Releases:
+    blind_spot = ""
+
     def __init__(self, candidates: Sequence[str]) -> None:
+        if not all(map(str.strip, candidates)):
+            raise KitError("--packages takes requirements such as xgboost-cpu==3.2.0, and one is empty")
         if len(candidates) < 2 or len(set(candidates)) < len(candidates):
             raise KitError("bisect needs two or more candidates, in order, and each only once")
         self._candidates = list(candidates)
@@ -40,6 +48,9 @@ class Listed:
 
     def name(self, candidate: str) -> str:
         return candidate
+
+    def subject(self, candidate: str) -> None:
+        return None
 
     def narrow(self, probe: Probe) -> Break:
         left = self._candidates.copy()
@@ -55,7 +66,7 @@ class Listed:
 
 
 class Search(Generic[Seen]):
-    """`observe` raises KitError for a candidate that cannot be tried, and is called once for each."""
+    """`observe` raises KitError for a candidate that cannot be tried. `run` observes each just once."""
 
     def __init__(
         self,
@@ -65,15 +76,19 @@ class Search(Generic[Seen]):
         *,
         report: Callable[[str], None],
     ) -> None:
-        self._line, self._observe, self._alike, self._report = line, observe, alike, report
+        self.line, self._observe, self._alike, self._report = line, observe, alike, report
         self.seen: dict[str, Seen] = {}
         self.skipped: dict[str, str] = {}  # with the reason
 
+    def observe(self, candidate: str) -> Seen:
+        self._report(f"Trying {self.line.name(candidate)}")
+        return self._observe(candidate)
+
     def run(self) -> Break:
-        line = self._line
+        line = self.line
         for end in (line.first, line.last):
             try:
-                self.seen[end] = self._observe(end)
+                self.seen[end] = self.observe(end)
             except KitError as error:
                 raise KitError(
                     f"bisect needs both ends, and {line.name(end)} will not run: {error}"
@@ -83,12 +98,12 @@ class Search(Generic[Seen]):
     def _probe(self, candidate: str) -> bool | None:
         if candidate not in self.seen and candidate not in self.skipped:
             try:
-                self.seen[candidate] = self._observe(candidate)
+                self.seen[candidate] = self.observe(candidate)
             except KitError as error:
                 self.skipped[candidate] = str(error)
-                self._report(f"    skipped: {error}")
+                self._report("    skipped")
         if candidate in self.skipped:
             return None
-        same = self._alike(self.seen[self._line.first], self.seen[candidate])
+        same = self._alike(self.seen[self.line.first], self.seen[candidate])
         self._report(f"    {'same as' if same else 'different from'} the first")
         return same

@@ -55,3 +55,24 @@ def test_the_release_that_changes_the_returned_value(tmp_path, monkeypatch):
     )
     assert (status, found["last_same"], found["first_different"]) == (0, *specs[1:])
     assert found["comparison"]["checks"][0]["seeds_differing"]["total"] == 2
+
+
+@pytest.mark.parametrize(
+    ("body", "complaint"),
+    [("raise ImportError", "no good end"), ("return lambda: library.VALUE", "only in part")],
+)
+def test_ends_that_showed_no_result_are_not_called_the_same(repository, body, complaint):
+    first, _ = (commit(repository, {"library.py": f"VALUE = {value}"}) for value in (1, 2))
+    (repository / "check.py").write_text(f"import library\n\ndef check(seed):\n    {body}\n")
+    status, found = reprokit_json("bisect", "check.py:check", "--seeds", "0:2", "--git", f"{first}..")
+    assert (status, found["last_same"], complaint in found["finding"]) == (1, None, True)
+
+
+def test_subjects_and_reasons_are_shown_unless_redacted(repository):
+    scripts = ("true", "echo /private/reason; exit 77", "false")
+    commits = [commit(repository, {"test.sh": script, "private/file": script}) for script in scripts]
+    arguments = "bisect", "--command", "sh test.sh", "--git", f"{commits[0]}.."
+    shown = reprokit(*arguments).stdout
+    assert f"{commits[2][:10]} Change test.sh private/file" in shown
+    assert "/private/reason" in shown
+    assert "private/" not in reprokit(*arguments, "--redact").stdout

@@ -7,7 +7,7 @@ import pytest
 
 from kit.errors import KitError
 from kit.execute.bisect.commits import commits_of
-from kit.execute.bisect.search import Break, Listed, Search
+from kit.execute.bisect.search import Break, Releases, Search
 from tests.execute.bisect.repositories import commit, git, new_repository, snapshot
 
 
@@ -41,7 +41,7 @@ def history(tmp_path_factory):
 def test_every_break_in_a_list_is_found_within_the_bound():
     for size in range(2, 70):
         candidates = list(map(str, range(size)))
-        check_every_break(Listed(candidates), candidates)
+        check_every_break(Releases(candidates), candidates)
 
 
 @pytest.mark.parametrize("size", range(2, 10))
@@ -55,7 +55,7 @@ def test_every_break_in_a_history_is_found_within_the_bound(history, size):
 def nine(request, history):
     folder, commits = history
     with commits_of(folder, f"{commits[0]}..") as line:
-        yield line if request.param == "history" else Listed(commits), commits
+        yield line if request.param == "history" else Releases(commits), commits
 
 
 def test_ends_that_agree_end_the_search(nine):

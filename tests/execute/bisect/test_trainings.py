@@ -39,14 +39,13 @@ def over_twig(tmp_path, monkeypatch):
 
 
 def test_the_release_is_found_past_those_that_will_not_install_or_run(over_twig, tmp_path):
-    found = bisect(
-        *over_twig("SEED = 0", "1 / 0", "SEED = 0", None, "SEED = 1"), "--html", tmp_path / "a.html"
-    )
+    releases = over_twig("SEED = 0", "1 / 0", "SEED = 0", None, "SEED = 1")
+    found = bisect(*releases, "--html", tmp_path / "a.html", "--redact")
     assert (found["last_same"], found["first_different"]) == ("twig==2", "twig==4")
     assert found["untried"] == list(found["skipped"]) == ["twig==3"]
     assert "ambiguous" in found["finding"]
     assert found["comparison"]["verdict"] == "different"
-    assert (tmp_path / "a.html").stat().st_size
+    assert str(tmp_path) not in json.dumps(found) + (tmp_path / "a.html").read_text()
 
 
 def test_ends_that_agree_are_an_answer_and_one_that_fails_is_trouble(over_twig):
