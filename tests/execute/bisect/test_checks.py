@@ -59,7 +59,7 @@ def test_the_release_that_changes_the_returned_value(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize(
     ("body", "complaint"),
-    [("raise ImportError", "no good end"), ("return lambda: library.VALUE", "only in part")],
+    [("raise ImportError", "no good end"), ("return object()", "only in part")],
 )
 def test_ends_that_showed_no_result_are_not_called_the_same(repository, body, complaint):
     first, _ = (commit(repository, {"library.py": f"VALUE = {value}"}) for value in (1, 2))
