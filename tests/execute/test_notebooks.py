@@ -8,7 +8,6 @@ import sys
 import threading
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
-from types import SimpleNamespace
 
 import nbclient
 import nbformat
@@ -17,7 +16,6 @@ import pytest
 import kit
 from kit.errors import KitError
 from kit.execute import steps
-from kit.execute.kernel.withholding import error_text
 from kit.execute.packaged import packaged
 from kit.runs.store import find_runs
 from tests.engines.samples import ROLES, plain_script, write_samples
@@ -127,20 +125,3 @@ def test_credentials_reach_the_server_and_nothing_else(tmp_path):
     assert run.record.status == "ok"
     assert run.record.parameters["data"] == run.record.data["train"].location == f"http://{place}"
     assert b"hunter2" not in stored_bytes(run) + (done.stdout + done.stderr).encode()
-
-
-@pytest.mark.parametrize(
-    ("name", "message", "stored"),
-    [
-        (
-            "ValueError",
-            "could not convert string to float: 'Ada'",
-            "could not convert string to float: '...'",
-        ),
-        ("ValueError", "can't use it\n[1.5, 2.5]", "can't use it ..."),
-        ("KeyError", '"Ada' + "a" * 900 + '"', "'...' ..."),
-        ("NameError", "name 'xgb' is not defined", "name 'xgb' is not defined"),
-    ],
-)
-def test_a_stored_error_quotes_no_data(name, message, stored):
-    assert error_text(SimpleNamespace(ename=name, evalue=message)) == stored

@@ -110,12 +110,11 @@ class _Execution:
         for cell in self.notebook.cells:
             if cell.metadata.papermill.status == self._manager.FAILED:
                 errors = [output for output in cell.outputs if output.output_type == "error"]
-                name, text = (errors[-1].ename, error_text(errors[-1])) if errors else ("Error", "")
+                if not errors:
+                    return "failed", f"an error in {self._where()}"
+                name, text = errors[-1].ename, error_text(errors[-1], cell, self.notebook)
                 if name == "SystemExit":
-                    return (
-                        "failed",
-                        f"the notebook called sys.exit({text}) in {self._where()}, before its end",
-                    )
+                    return "failed", f"the notebook called sys.exit({text}) in {self._where()}"
                 return "failed", text if name == "KitError" else f"{name} in {self._where()}: {text}"
         if raised is None:
             return "ok", None
