@@ -80,11 +80,11 @@ class CheckComparison:
         check_target(path, self.study)
         write_bytes(path, page(View(self.study, redact=redact)).encode())
 
-    def explore(self) -> Any:
+    def explore(self, *, redact: bool = False) -> Any:
         """The explorer, as a widget for JupyterLab."""
         from kit.report.explorer import explore_study
 
-        return explore_study(self.study)
+        return explore_study(self.study, redact=redact)
 
     def _repr_html_(self) -> str:
         from kit.report.builds.html import summary

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cached_property
+from itertools import takewhile
 
+from kit.diff.builds.reading import SEED_BITS, Reader, among, merged
 from kit.diff.records import NOT_SET
 from kit.errors import KitError
 from kit.runs.checks import read_date
@@ -65,18 +67,16 @@ class Build:
 
 @dataclass(frozen=True)
 class Environment:
-    standing: list[Build]  # the latest, then those of its revision that hold other checks
+    standing: list[Build]  # the latest, then those of its revision that hold other checks or seeds
     earlier: list[Build]  # newest first
-    previous: Sequence[Build] = ()  # those that stood before
+    previous: Sequence[Build] = ()  # of those, the ones whose checks should still be there
 
     @property
     def latest(self) -> Build:
         return self.standing[0]
 
 
-def environments_of(
-    runs: Sequence[Run], checks_of: Callable[[Build], set[int]], *, each_run: bool
-) -> list[Environment]:
+def environments_of(runs: Sequence[Run], reader: Reader, *, each_run: bool) -> list[Environment]:
     """With `each_run`, no run gives way to a later one. A lone environment meets its own previous run."""
     builds = [Build(run) for run in runs]
     lines = _lines(builds)
@@ -85,12 +85,18 @@ def environments_of(
         return [Environment([build], past[build]) for build in builds]
     found = []
     for line in lines:
-        standing, earlier = _part(line, checks_of)
-        found.append(Environment(standing, earlier, _part(earlier, checks_of)[0] if earlier else ()))
+        standing, earlier = _part(line, reader)
+        stood = _part(earlier, reader)[0] if earlier else []
+        previous = [
+            b for b in earlier if b in stood or (_of_one_round(line[0], b) and _same_code(standing, b))
+        ]
+        found.append(Environment(standing, earlier, previous))
     if len(found) == 1:
         if not found[0].earlier:
-            raise KitError("these runs are of one environment and share no check, so nothing can be compared")
-        found.insert(0, Environment(*_part(found[0].earlier, checks_of)))
+            raise KitError(
+                "these runs are of one environment and share no check and seed: nothing to compare"
+            )
+        found.insert(0, Environment(*_part(found[0].earlier, reader)))
     return found
 
 
@@ -140,20 +146,27 @@ def _follows(later: Build, earlier: Build) -> bool:
     return any(a and b and a != b for a, b in zip(later.revision, earlier.revision, strict=True))
 
 
-def _part(line: list[Build], checks_of: Callable[[Build], set[int]]) -> tuple[list[Build], list[Build]]:
-    """The runs that stand, and the rest. Shards, and sweeps of different functions, stand side by side."""
+def _part(line: list[Build], reader: Reader) -> tuple[list[Build], list[Build]]:
+    """The runs that stand, and the rest. Shards of a suite or of a sweep's seeds stand side by side."""
     latest, *others = line
-    standing, covered = [latest], set[int]()
-    for build in others:
-        if build.revision != latest.revision or (_nightly(latest) and latest.when - build.when > _ONE_NIGHT):
-            break
-        covered = covered or checks_of(latest)
-        if covered.isdisjoint(checks := checks_of(build)):
+    standing, covered = [latest], reader.outcomes(latest.run).keys
+    for build in takewhile(lambda build: _of_one_round(latest, build), others):
+        rows = reader.outcomes(build.run)
+        if _same_code(standing, build):
+            repeats = among(rows.keys, covered)
+        else:
+            repeats = among(rows.checks, covered >> SEED_BITS)
+        if not repeats.any():
             standing.append(build)
-            covered |= checks
+            covered = merged(covered, rows.keys)
     return standing, [build for build in others if build not in standing]
 
 
-def _nightly(build: Build) -> bool:
-    """Recorded with no commit, so that only the clock tells its shards from those of the last build."""
-    return build.commit is None and "tests.started" in build.run.record.environment
+def _of_one_round(latest: Build, earlier: Build) -> bool:
+    """Where tests are recorded with no commit, only the clock tells this build's shards from the last's."""
+    by_clock = latest.commit is None and "tests.started" in latest.run.record.environment
+    return earlier.revision == latest.revision and not (by_clock and latest.when - earlier.when > _ONE_NIGHT)
+
+
+def _same_code(standing: list[Build], build: Build) -> bool:
+    return any(each.run.record.code == build.run.record.code for each in standing)

@@ -9,7 +9,8 @@ from functools import cached_property
 import numpy as np
 
 from kit.diff.builds.environments import Build, Environment
-from kit.diff.builds.results import FAIL, NOT_RUN, PASS, Results
+from kit.diff.builds.reading import FAIL, NOT_RUN, PASS
+from kit.diff.builds.results import Results
 from kit.numeric import Array
 
 Moment = tuple[str, str | None]  # a day and a commit

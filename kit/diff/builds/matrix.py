@@ -14,14 +14,15 @@ import numpy as np
 from kit.diff.builds.blame import CODE_PATH, Blame, blame
 from kit.diff.builds.environments import environments_of, factor_table
 from kit.diff.builds.history import Onset, Onsets
-from kit.diff.builds.results import FAIL, NOT_RUN, PASS, Reader, Results
+from kit.diff.builds.reading import FAIL, NOT_RUN, PASS, Reader
+from kit.diff.builds.results import Results
 from kit.diff.side import Side
 from kit.diff.verdict import Verdict
 from kit.errors import KitError
 from kit.numeric import Array
 
 # From the most pressing. A check is in the first state that applies.
-State = Literal["fails_on_some", "differs", "fails_everywhere", "not_run", "passes"]
+State = Literal["fails_on_some", "differs", "fails_everywhere", "not_run", "opaque", "passes"]
 STATES: tuple[State, ...] = get_args(State)
 
 
@@ -42,14 +43,15 @@ class BuildMatrix:
             if side.record is None or side.record.kind != "check":
                 raise KitError(f"{side.name} is no run of checks, and others are: compare each kind apart")
         reader = Reader()
-        found = environments_of([side.run for side in sides if side.run], reader.checks_of, each_run=each_run)
+        found = environments_of([side.run for side in sides if side.run], reader, each_run=each_run)
         self.environments, self.factors = found, factor_table(found)
         self.results = results = Results(found, reader)
         self._onsets = cache(lambda column: Onsets(found[column], results, column))
         self._blame = cache(self._blamed)
 
         self.passing, self.failing = results.outcome == PASS, results.outcome >= FAIL
-        self._values: list[Array] = [results.outcome, results.details["digest"], results.details["error"]]
+        details, opaque = results.details, results.opaque()
+        self._values: list[Array] = [results.outcome, details["digest"], details["error"], results.reasons()]
         # By row:
         self.fails_on_some = self.failing.any(axis=1) & self.passing.any(axis=1)
         self.differs = np.logical_or.reduce(
@@ -57,32 +59,31 @@ class BuildMatrix:
         )
         # By check:
         self.cells = np.maximum.reduceat(results.outcome, results.starts)
+        not_run = results.outcome == NOT_RUN
         marks = {  # in the order of STATES
             "fails_on_some": self.fails_on_some,
             "differs": self.differs,
             "fails": self.failing.any(axis=1),
-            "not_run": (results.outcome == NOT_RUN).any(axis=1),
+            "not_run": not_run.any(axis=1),
+            "opaque": opaque.any(axis=1),
         }
         self.has = {name: np.logical_or.reduceat(rows, results.starts) for name, rows in marks.items()}
-        self.states = np.select(list(self.has.values()), range(4), 4)
-        self.counts = dict(zip(STATES, np.bincount(self.states, minlength=5).tolist(), strict=True))
-        self.groups = self._group()
-        alike = len(self.groups) == 1 and not self.has["not_run"].any()
-        self.verdict: Verdict = "identical" if alike else "different"
+        self.states = np.select(list(self.has.values()), range(len(marks)), len(marks))
+        self.counts = dict(zip(STATES, np.bincount(self.states, minlength=len(STATES)).tolist(), strict=True))
+        self.groups = self._group(partial=((not_run & results.listed) | opaque).any(axis=0))
+        self.verdict: Verdict = "different" if self.groups[1:] else "identical"
 
     @staticmethod
     def _varies(numbers: Array, among: Array) -> Array:
         highest = numbers.max(axis=1, where=among, initial=0)
         return (among & (numbers != highest[:, None])).any(axis=1)
 
-    def _group(self) -> list[list[int]]:
-        """An environment that skipped a check is identical to no other."""
-        results = self.results
+    def _group(self, *, partial: Array) -> list[list[int]]:
+        """An environment of which not all is known is identical to no other."""
         groups: dict[object, list[int]] = {}
-        for column, outcomes in enumerate(results.outcome.T):
+        for column in range(len(self.environments)):
             signature = hashlib.sha256(b"".join(each[:, column].tobytes() for each in self._values)).digest()
-            skipped = ((outcomes == NOT_RUN) & results.listed[:, column]).any()
-            groups.setdefault(column if skipped else signature, []).append(column)
+            groups.setdefault(column if partial[column] else signature, []).append(column)
         return list(groups.values())
 
     def objection(self, *, accept_partial: bool = False) -> str | None:
@@ -95,7 +96,7 @@ class BuildMatrix:
             return "no check ran in two environments"
         if self.has["not_run"].any() and not accept_partial:
             return "some checks did not run everywhere (--accept partial lets that pass)"
-        if self.results.opaque and not accept_partial:
+        if self.has["opaque"].any() and not accept_partial:
             return "some returned values could be compared only in part (--accept partial lets that pass)"
         return None
 

@@ -6,7 +6,16 @@ from collections.abc import Iterator
 from typing import Any
 
 from kit.report.builds.wording import spans
-from kit.text import count
+from kit.text import count, listed
+
+_OUTCOMES = {
+    "pass": "pass",
+    "fail": "failure",
+    "nonfinite": "NaN or infinity",
+    "hang": "hang",
+    "crash": "crash",
+}
+_LAST_LINES, _LONGEST_LINE = 3, 200
 
 
 def findings(check: dict[str, Any]) -> list[str]:
@@ -14,9 +23,8 @@ def findings(check: dict[str, Any]) -> list[str]:
     width = len(check["cells"])
     lines = []
     if failing := check["failing"]:
-        worst = f", on up to {max(check['failures']):,} of {count(check['seeds'], 'seed')}" * bool(
-            check["seeds"]
-        )
+        seeds = check["seeds"]
+        worst = f", on up to {max(check['failures']):,} of {count(seeds, 'seed')}" if seeds else ""
         lines.append(f"Fails in {len(failing):,} of {width:,} environments ({spans(failing)}){worst}.")
     if total := check["seeds_differing"]["total"]:
         lines.append(
@@ -25,6 +33,10 @@ def findings(check: dict[str, Any]) -> list[str]:
     if missing := check["not_run"]:
         extent = ", or not on every seed," if check["seeds"] else ""
         lines.append(f"Not run{extent} in {len(missing):,} of {width:,} environments ({spans(missing)}).")
+    if check["opaque"]:
+        lines.append(
+            "It returns an object that may hide state. Return numbers, arrays or containers of them."
+        )
     if check["separation"]:
         lines.append(check["separation"]["finding"])
     onsets = check["onsets"]
@@ -42,13 +54,30 @@ def seed_lines(check: dict[str, Any], *, most: int) -> Iterator[str]:
             yield f"and {count(partial['total'] - most, 'more seed')} that only some environments fail"
     for each in differing["first"][:most]:
         subject = "It" if each["seed"] is None else f"Seed {each['seed']}"
-        yield f"{subject} gives " + "; ".join(map(_result, each["results"]))
+        yield f"{subject} gives " + "; ".join(_results(each["results"]))
     if differing["total"] > most:
         yield f"and {count(differing['total'] - most, 'more seed')} with different results"
 
 
-def _result(result: dict[str, Any]) -> str:
-    failure = "" if result["outcome"] == "pass" else result["outcome"]
-    value = f"{failure} {(result['digest'] or '')[:16]}".strip() or "no value"
-    error = "" if result["error"] is None else f" (error {result['error']})"
-    return f"{value}{error} in {spans(result['environments'])}"
+def excerpt(message: str) -> list[str]:
+    """Whole lines: an assertion names its cause in the first, and a stack or a test's output in the last."""
+    first, *rest = [line.rstrip() for line in message.splitlines() if line.strip()] or [""]
+    lines = [first, *(["…"] if rest[_LAST_LINES:] else []), *rest[-_LAST_LINES:]]
+    return [line if len(line) <= _LONGEST_LINE else f"{line[:_LONGEST_LINE]}…" for line in lines]
+
+
+def _results(results: list[dict[str, Any]]) -> Iterator[str]:
+    """Each is told by what sets it apart. Failures that look alike here differ in their messages."""
+    varies = {name for name in ("outcome", "digest", "error") if len({each[name] for each in results}) > 1}
+    told = set()
+    for each in results:
+        parts = (
+            [f"a {_OUTCOMES[each['outcome']]}"] if "outcome" in varies or each["outcome"] != "pass" else []
+        )
+        if "digest" in varies:
+            parts.append(f"a value with the digest {each['digest']}" if each["digest"] else "no value")
+        if "error" in varies:
+            parts.append("no noted error" if each["error"] is None else f"an error of {each['error']}")
+        text = listed(parts)
+        yield f"{text}{' with another message' * (text in told)} in {spans(each['environments'])}"
+        told.add(text)

@@ -15,6 +15,7 @@ from kit.report.html.page import MOST_BYTES, templates
 
 _MOST_DETAILED, _MOST_PASSING, _MOST_ROWS = 200, 50, 2000
 _MOST_COLUMNS, _MOST_FACTORS = 400, 10
+_CELLS = {name: Markup('<td class="{}">{}</td>').format(name, mark) for name, mark in wording.MARKS.items()}
 
 
 class Fragments:
@@ -41,6 +42,10 @@ class Fragments:
             (name, name in blamed, [(value or "?", len(list(run))) for value, run in groupby(values)])
             for name, values in rows.items()
         ]
+
+    def cells(self, check: int) -> Markup:
+        """Joined here, as a template's loop over a page's cells would take most of its time."""
+        return Markup("".join(map(_CELLS.__getitem__, self.view.cells(check)[: self.width])))
 
     def grid(self, checks: Sequence[int]) -> Markup:
         return self.parts.grid([self.parts.row(check, linked=False) for check in checks])

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from kit.report import markdown as md
-from kit.report.builds.details import findings, seed_lines
+from kit.report.builds.details import excerpt, findings, seed_lines
 from kit.report.builds.view import View
 from kit.report.builds.wording import MARKS, point, spans
 from kit.report.terminal import wrapped
@@ -41,7 +41,9 @@ def _details(check: dict[str, Any]) -> Iterator[str]:
     if lines[_MOST_LINES:]:
         yield f"and {count(len(lines) - _MOST_LINES, 'more onset')} (--json lists all)"
     for each in check["messages"]:
-        yield f"In {spans(each['environments'])}: {shortened(' '.join(each['message'].split()), 160)}"
+        first, *rest = excerpt(each["message"])
+        yield f"In {spans(each['environments'])}: {first}"
+        yield from (f"  {line}" for line in rest)
 
 
 def _grid(view: View) -> Iterator[str]:
@@ -77,7 +79,8 @@ def markdown(view: View) -> str:
     troubled = view.matrix.troubled
     for check in map(view.check, troubled[:_MOST_DETAILED]):
         lines = [*findings(check)[:_MOST_LINES], *seed_lines(check, most=_MOST_SEEDS)]
-        items = [*map(md.prose, lines), *(md.code(each["message"]) for each in check["messages"][:1])]
+        said = (" ".join(map(md.code, excerpt(each["message"]))) for each in check["messages"][:1])
+        items = [*map(md.prose, lines), *said]
         blocks += [md.code(check["check"]), "\n".join(f"- {item}" for item in items)]
     if troubled[_MOST_DETAILED:]:
         blocks.append(f"And {count(len(troubled) - _MOST_DETAILED, 'more check')}, which the report lists.")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import Counter
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import Any
 
@@ -12,7 +13,7 @@ import numpy as np
 from kit.diff.builds.environments import NAME_TAG, Build
 from kit.diff.builds.history import timeline
 from kit.diff.builds.matrix import STATES, BuildMatrix, Split
-from kit.diff.builds.results import FAIL, NOT_RUN, PASS
+from kit.diff.builds.reading import FAIL, NOT_RUN, PASS
 from kit.numeric import Array
 from kit.report.builds import wording
 from kit.report.builds.privacy import BuildPrivacy
@@ -83,8 +84,9 @@ class View:
     def cells(self, check: int) -> list[str]:
         """The worst outcome in each environment, or `differs` where it passes with a rarer result."""
         cells = [OUTCOMES[outcome] for outcome in self.matrix.cells[check].tolist()]
-        odd = self.matrix.odd(check) if self.matrix.has["differs"][check] else ()
-        return ["differs" if at in odd and cells[at] == "pass" else cells[at] for at in self.columns]
+        for at in self.matrix.odd(check) if self.matrix.has["differs"][check] else ():
+            cells[at] = "differs" if cells[at] == "pass" else cells[at]
+        return [cells[at] for at in self.columns]
 
     def check(self, check: int) -> dict[str, Any]:
         matrix, split = self.matrix, self.matrix.split(check)
@@ -103,6 +105,7 @@ class View:
             "failing": self._numbered(failing),
             "passing": self._numbered(np.flatnonzero(matrix.cells[check] == PASS)),
             "not_run": self._numbered(np.flatnonzero((outcomes == NOT_RUN).any(axis=0))),
+            "opaque": bool(matrix.has["opaque"][check]),
             "seeds_failing_on_some": self._seeds(partial, self._sides),
             "seeds_differing": self._seeds(differing, self._results_of),
             "separation": split and self._separation(split, failing=bool(len(partial))),
@@ -151,7 +154,7 @@ class View:
             ],
         }
 
-    def _numbered(self, columns: Any) -> list[int]:
+    def _numbered(self, columns: Iterable[int]) -> list[int]:
         return sorted(self._numbers[column] for column in columns)
 
     def _point(self, build: Build) -> dict[str, Any]:
@@ -162,7 +165,7 @@ class View:
             "run": self.privacy.run(build),
         }
 
-    def _seeds(self, rows: Array, describe: Any) -> dict[str, Any]:
+    def _seeds(self, rows: Array, describe: Callable[[int], dict[str, Any]]) -> dict[str, Any]:
         first = rows[:MOST_SEEDS]
         seeds = self._results.seeds(first) if len(first) else []
         listed = [{"seed": seed} | describe(row) for row, seed in zip(first, seeds, strict=True)]

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from kit.diff.builds.matrix import BuildMatrix
-from kit.diff.builds.results import NOT_RUN
+from kit.diff.builds.reading import NOT_RUN
 from kit.text import count, listed, shortened
 
 MARKS = {
@@ -37,14 +37,16 @@ def sentence(matrix: BuildMatrix, hosts: list[str]) -> str:
         alike = some(counts["fails_everywhere"], "fails", "fail")
         return f"Identical, but failing: {alike} alike in all {where}."
     failed = int(matrix.has["fails"].sum())
+    extent = f"in {failing:,} of" if failing < width else "in all"
     parts = [
-        some(failed, "fails", "fail")
-        + (f" in {failing:,} of" if failing < width else " in all") * bool(failed),
+        some(failed, f"fails {extent}", f"fail {extent}"),
         some(int(matrix.has["differs"].sum()), "gives different results", "give different results"),
         some(int(matrix.has["not_run"].sum()), "was not run everywhere", "were not run everywhere"),
+        some(int(matrix.has["opaque"].sum()), "was compared only in part", "were compared only in part"),
     ]
     first, *rest = filter(None, parts)
-    lead = "Different" if failed or counts["differs"] else "Different, as not all ran"
+    gap = "ran" if counts["not_run"] else "could be compared"
+    lead = "Different" if failed or counts["differs"] else f"Different, as not all {gap}"
     return f"{lead}: {'; '.join([f'{first} {where}' if failed else f'{first}, among {where}', *rest])}."
 
 
@@ -63,8 +65,8 @@ def notes(matrix: BuildMatrix) -> Iterator[str]:
         yield f"{count(stale, 'environment')} last ran more than a week before the newest."
     if (matrix.results.outcome != NOT_RUN).any() and not matrix.results.details["digest"].any():
         yield "No check returned a value, so its outcomes were compared and not what it computed."
-    if matrix.results.opaque:
-        yield "A check returned an object that may hide state. Return numbers, arrays or containers of them."
+    if matrix.results.any_vanished:
+        yield "Checks, or seeds that failed, have gone since an earlier run. They count as not run."
 
 
 def commit(name: str) -> str:

@@ -8,6 +8,7 @@ from tests.diff.builds.nights import BROKEN_FROM, NIGHTS, commit_of, farm, store
 from tests.samples import reprokit, reprokit_json
 
 PASSES, FAILS = [("a", None, "pass")], [("a", None, "fail")]
+OPAQUE = [("a", 0, "pass", None, "?00")]
 
 
 def compared(store, *options):
@@ -16,6 +17,10 @@ def compared(store, *options):
 
 def seeded(failing=(), seeds=range(5)):
     return [("a", seed, "fail" if seed in failing else "pass") for seed in seeds]
+
+
+def fails_with(message):
+    return [("a", None, "fail", message)]
 
 
 def blamed(found):
@@ -51,6 +56,14 @@ def test_the_farm_names_the_builds_the_code_path_and_the_night(tmp_path):
         ([("a", 1, "pass", None, "aa")], [("a", 1, "pass")], 1, "Different: 1 check gives"),
         ([("a", 1, "fail", None, "aa")], [("a", 1, "fail", None, "ab")], 1, "Different: 1 check fails"),
         ([("a", 1, "pass", None, None, 1e-9)], [("a", 1, "pass", None, None, 2e-9)], 1, "Different"),
+        (fails_with("off by 0.1"), fails_with("ImportError"), 1, "Different: 1 check fails in all 2"),
+        (
+            fails_with('/a/x.cpp:8: 0x7f is off (3 ms)\n  File "a.py", line 1'),
+            fails_with('/b/x.cpp:8: 0xa0 is off (12 ms)\n  File "a.py", line 2'),
+            1,
+            "Identical, but failing",
+        ),
+        (OPAQUE, OPAQUE, 1, "Different, as not all could be compared: 1 check was compared only in part"),
         (seeded(), seeded()[::-1], 0, "Identical"),
     ],
 )
@@ -161,6 +174,35 @@ def test_shards_stand_together_but_last_nights_fills_no_gap(tmp_path):
     assert (status, [(each["check"], each["state"]) for each in found["checks"]]) == (1, [("a", "not_run")])
 
 
+def test_shards_of_seeds_stand_together(tmp_path):
+    for build, digest in ("xa", "yb"):
+        for seed in range(3):
+            stored(tmp_path, [("a", seed, "pass", None, digest if seed == 0 else "same")], build=build)
+    status, found = compared(tmp_path)
+    assert (status, found["checks"][0]["seeds_differing"]["first"][0]["seed"]) == (1, 0)
+
+
+@pytest.mark.parametrize("commits", ["aaa", "ab"])
+def test_a_seed_that_failed_is_mended_only_by_passing(tmp_path, commits):
+    sweeps = (seeded({4}), seeded(seeds=[0, 1]), seeded(seeds=[0]))
+    for build in "xy":
+        for commit, rows in zip(commits, sweeps, strict=False):
+            stored(tmp_path, rows, build=build, commit=commit)
+    assert compared(tmp_path)[0] == 1
+    for build in "xy":
+        for rows in (seeded(), seeded(seeds=[0])):
+            stored(tmp_path, rows, build=build, commit=commits[-1])
+    assert compared(tmp_path)[0] == 0
+
+
+def test_shards_with_a_check_in_common_lose_no_failure(tmp_path):
+    for build in "xy":
+        for check, outcome in (("a", "fail"), ("b", "pass"), ("c", "pass")):
+            stored(tmp_path, [("setup", None, "pass"), (check, None, outcome)], build=build, commit="one")
+    status, found = compared(tmp_path)
+    assert (status, [each["check"] for each in found["checks"] if each["check"] == "a"]) == (1, ["a"])
+
+
 def test_trouble(tmp_path):
     def trouble(*arguments):
         done = reprokit("compare", *arguments)
@@ -196,6 +238,6 @@ def test_real_sweeps_of_another_source_and_code_path(tmp_path, monkeypatch):
 
 def test_values_seen_only_in_part_pass_only_as_partial(tmp_path):
     for build in "ab":
-        stored(tmp_path, [("check", 0, "pass", None, "?00")], build=build)
+        stored(tmp_path, OPAQUE, build=build)
     assert reprokit("compare", tmp_path / "suite").exit_code == 1
     assert reprokit("compare", tmp_path / "suite", "--accept", "partial").exit_code == 0

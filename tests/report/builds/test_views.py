@@ -58,6 +58,31 @@ def test_names_stay_text(tmp_path, browser):  # noqa: F811
     assert "\x1b" not in comparison.to_text() + comparison.to_markdown()
 
 
+@pytest.mark.parametrize(
+    ("a", "b", "words"),
+    [
+        (
+            ("pass", None, None, 1e-9),
+            ("pass", None, None, 2e-9),
+            "an error of 1e-09 in 2; an error of 2e-09 in 1",
+        ),
+        (("pass", None, "aa"), ("pass",), "a value with the digest aa in 2; no value in 1"),
+        (("fail", "one"), ("fail", "other"), "a failure in 2; a failure with another message in 1"),
+        (("fail",), ("hang",), "a failure in 2; a hang in 1"),
+    ],
+)
+def test_results_are_told_by_what_sets_them_apart(tmp_path, a, b, words):
+    runs = [stored(tmp_path, [("check", 7, *result)]) for result in (a, b)]
+    assert f"Seed 7 gives {words}" in kit.compare(*runs).to_text()
+
+
+def test_a_long_message_keeps_whole_lines_from_both_ends(tmp_path):
+    lines = [f"line {number} of what the test printed before it failed" for number in range(20)]
+    comparison = kit.compare(*(stored(tmp_path, [("a", None, "fail", "\n".join(lines))]) for _ in range(2)))
+    for view in (comparison.to_text(), comparison.to_markdown()):
+        assert [number for number, line in enumerate(lines) if line in view] == [0, 17, 18, 19]
+
+
 def test_a_large_matrix_fits_and_says_what_it_left_out(tmp_path):
     def suite(outcome):
         message = "<" * 3000 if outcome == "fail" else None
