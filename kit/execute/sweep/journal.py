@@ -13,10 +13,9 @@ from pathlib import Path
 from typing import IO
 
 import msgspec
-from platformdirs import user_cache_dir
 
+from kit.cache import CACHE_VARIABLE, cache_folder
 from kit.errors import KitError
-from kit.execute.packages.install import CACHE
 from kit.execute.sweep.protocol import Batch
 from kit.execute.sweep.sources import unchanged
 
@@ -29,12 +28,12 @@ class Journal:
 
     def __init__(self, identity: object, *, resume: bool) -> None:
         key = hashlib.sha256(msgspec.msgpack.encode(identity, order="deterministic")).hexdigest()[:32]
-        folder = Path(os.environ.get(CACHE) or user_cache_dir("reprokit")).expanduser().absolute() / "sweeps"
+        folder = cache_folder("sweeps")
         try:
             folder.mkdir(parents=True, exist_ok=True, mode=0o700)
             self._file = _inherit(folder, key, resume) or _locked(folder / f"{key}-{secrets.token_hex(8)}")
         except OSError as error:
-            raise KitError(f"cannot write {folder} ({error.strerror}): set {CACHE}") from None
+            raise KitError(f"cannot write {folder} ({error.strerror}): set {CACHE_VARIABLE}") from None
         self._inherited = self._file.seek(0, os.SEEK_END)
 
     def earlier(self) -> Iterator[Batch]:
@@ -49,7 +48,9 @@ class Journal:
             self._file.write(len(encoded).to_bytes(_PREFIX) + encoded)
             self._file.flush()
         except OSError as error:
-            raise KitError(f"cannot write {self._file.name} ({error.strerror}): set {CACHE}") from None
+            raise KitError(
+                f"cannot write {self._file.name} ({error.strerror}): set {CACHE_VARIABLE}"
+            ) from None
 
     def discard(self) -> None:
         Path(self._file.name).unlink(missing_ok=True)

@@ -64,10 +64,13 @@ class FunctionCode:
     def has_news(self) -> bool:
         return bool(self._files or self._commands)
 
+    def forget_news(self) -> None:
+        self._files, self._commands = set(), set()
+
     def update(self) -> list[Stamp]:
         """Bring `digests` up to date, and return the stamps of whatever else is new."""
-        files, commands, self._files, self._commands = self._files, self._commands, set(), set()
-        files |= {*_native_libraries(), *(file for each in commands for file in _named(*each))}
+        named = (file for command, folder in list(self._commands) for file in _named(command, folder))
+        files = {*self._files, *named, *_native_libraries()}
         installed = _installed_folders()
         for file in _module_files() - self._known:
             self._known.add(file)
@@ -123,5 +126,5 @@ def _native_libraries() -> list[str]:
 
 def _installed_folders() -> tuple[str, ...]:
     folders = [sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages()]
-    folders += [entry for entry in sys.path if any(Path(entry or "/").glob("*.dist-info"))]
+    folders += [entry for entry in {*sys.path} - {*folders, ""} if any(Path(entry).glob("*.dist-info"))]
     return tuple(f"{folder}/" for folder in (*folders, *kit.__path__))

@@ -31,14 +31,14 @@ class Witness:
         self._modules = 0
 
     def news(self) -> Facts | None:
-        environment = {}
-        if len(sys.modules) != self._modules:
-            environment = self._pinned() | capture(folder=self._check.folder)
-            self._modules = len(sys.modules)
-        elif not self._code.has_news:
+        imported = len(sys.modules) != self._modules
+        if not (imported or self._code.has_news):
             return None
         stamps = self._code.update()
-        return Facts(environment, self._code.digests, stamps) if environment or stamps else None
+        environment = self._pinned() | capture(folder=self._check.folder) if imported else {}
+        self._code.forget_news()  # what `capture` runs is none of the check's code
+        self._modules = len(sys.modules)
+        return Facts(environment, self._code.digests, stamps)
 
     def _pinned(self) -> dict[str, str]:
         if not self._check.packages:
