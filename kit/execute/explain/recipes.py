@@ -114,6 +114,8 @@ class Recipes:
             factors = differing_factors(Side.of_run(self.start), Side.of_run(self.goal))
             if any(factor.cause == "row-order" for factor in factors):
                 return "row-order", "row-order"
+        if key == "column-order" and set(self._start[key] or ()) != set(self._goal[key] or ()):
+            return "features", "data"  # the user's own code was asked for other columns
         stops = any(run.record.training.early_stopping for run in (self.start, self.goal))
         split = any("unsplit" in run.record.data for run in (self.start, self.goal))
         if (key == "valid" and stops and not split) or "stopping" in key:
