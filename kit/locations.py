@@ -34,9 +34,14 @@ def is_url(location: Location) -> bool:
     return "://" in os.fspath(location)
 
 
+def without_login(text: Location) -> str:
+    """Strip the user name and password from every URL in the text."""
+    return _USER_AND_PASSWORD.sub("", os.fspath(text))
+
+
 def without_credentials(text: Location) -> str:
-    """Strip user names, passwords and query strings (signed tokens) from every URL in the text."""
-    return _QUERY.sub(r"\1", _USER_AND_PASSWORD.sub("", os.fspath(text)))
+    """Strip the login and the query, which may be a signed token, from every URL in the text."""
+    return _QUERY.sub(r"\1", without_login(text))
 
 
 def join(location: Location, *parts: str) -> str:
@@ -105,7 +110,7 @@ def _connect(url: str, to_write: bool) -> tuple[AbstractFileSystem, str]:
             raise
         raise KitError(f"{protocol}:// needs an extra: run pip install {_BACKENDS[protocol]}") from None
     if protocol in _S3:
-        last, options = _USER_AND_PASSWORD.sub("", last), _s3_options(last)
+        last, options = without_login(last), _s3_options(last)
         if "?" in last and (to_write or "?versionId=" not in last):
             raise KitError(
                 f"{without_credentials(last)} takes no query: set AWS_ENDPOINT_URL for an endpoint"
@@ -180,9 +185,8 @@ def _kind(location: Location) -> str | None:
     """fsspec's own `exists` and `isdir` answer no when a server refuses or is down."""
     with reaching(location) as (files, path):
         try:
-            if "http" in protocols(
-                files
-            ):  # it calls all that answers a file, and any page with links a folder
+            if "http" in protocols(files):
+                # Left to itself, it calls all that answers a file, and any page with links a folder.
                 is_page = files.info(path).get("mimetype") == "text/html"
                 return "directory" if is_page and files.isdir(path) else "file"
             return files.info(path)["type"]

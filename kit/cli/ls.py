@@ -19,12 +19,15 @@ def ls(location: str | None, store: str | None, where: dict[str, str], as_json: 
     from kit.runs.survey import Survey, survey
 
     folder, place = locate(location, store=store) if location else (default_store(store), None)
-    found = survey(folder) if location or store or locations.exists(folder) else Survey()
-    runs = select_runs(folder, place=place, where=where) if place else filter_runs(found.runs, where)
+    if place:
+        found = Survey(select_runs(folder, place=place, where=where))
+    else:  # only the default store may be missing
+        found = survey(folder) if location or store or locations.exists(folder) else Survey()
+        found.runs = filter_runs(found.runs, where)
     if as_json:
         unreadable = [{"path": path, "error": problem} for path, problem in found.unreadable.items()]
-        print_json({"runs": [run_entry(run) for run in runs], "unreadable": unreadable})
+        print_json({"runs": [run_entry(run) for run in found.runs], "unreadable": unreadable})
     else:
-        print_text(run_listing(runs) or f"No runs in {locations.without_credentials(folder)}.")
+        print_text(run_listing(found.runs) or f"No runs in {locations.without_credentials(folder)}.")
     for problem in found.unreadable.values():
         print_text(f"Not listed: {problem}", err=True)

@@ -47,7 +47,8 @@ def run(
 
     Exits 2 if any run failed, after finishing the others.
     """
-    from kit.execute.experiment import Spread, run_experiment
+    from kit.execute.experiment import run_experiment
+    from kit.report.listing import run_entry
 
     unsent = []
 
@@ -63,21 +64,14 @@ def run(
         tags=tags,
         store=store,
         timeout=timeout,
-        spread=Spread(jobs=jobs, scheduler=scheduler, each_worker=each_worker),
+        jobs=jobs,
+        scheduler=scheduler,
+        each_worker=each_worker,
         resume=resume,
         progress=show,
     )
     if as_json:
-        facts = ("status", "error", "experiment", "batch", "cell", "repeat")
-        print_json(
-            {
-                "runs": [
-                    {"path": run.path, "host": run.record.environment.get("host.name")}
-                    | {key: getattr(run.record, key) for key in facts}
-                    for run in runs
-                ]
-            }
-        )
+        print_json({"runs": [run_entry(run) for run in runs]})
     else:
         for run in runs:
             print_text(f"{run.record.status:<7} {run.path}")

@@ -12,16 +12,16 @@ import msgspec
 
 from kit import locations
 from kit.errors import KitError
-from kit.execute import publish
-from kit.execute.dispatch.base import Venue
-from kit.execute.dispatch.local import Local
+from kit.execute.dispatch.base import Dispatcher
+from kit.execute.dispatch.local import LocalDispatcher
 from kit.execute.dispatch.scheduler import connected
 from kit.execute.matrix import Cell, expand
 from kit.execute.parameter_file import read_overrides, read_parameter_file
-from kit.execute.resume import INPUTS_FILE, Inputs, done_already
+from kit.execute.resume import INPUTS_FILE, Inputs, begin_batch, done_already, drop_note
 from kit.execute.tasks import Task, checked_tasks
+from kit.runs import rescue
 from kit.runs.run import Run
-from kit.runs.store import default_store, new_identity
+from kit.runs.store import check_store, default_store
 
 
 @dataclass(frozen=True)
@@ -36,125 +36,121 @@ class Progress:
     resumed: bool = False  # the run was in the store already
 
 
-@dataclass(frozen=True, kw_only=True)
-class Spread:
-    """Where the runs go, and how many at once on each machine or worker."""
-
-    jobs: int = 1
-    scheduler: str | None = None
-    each_worker: bool = False
-
-    def __post_init__(self) -> None:
-        if self.jobs < 1:
-            raise KitError(f"--jobs must be 1 or more, not {self.jobs}")
-        if self.each_worker and not self.scheduler:
-            raise KitError("--each-worker needs --scheduler")
-
-
 def run_experiment(
     file: locations.Location,
     *,
     overrides: Mapping[str, Any] | None = None,
     tags: Mapping[str, str] | None = None,
-    store: locations.Location | None = None,
     timeout: float | None = None,
-    spread: Spread | None = None,
-    resume: bool = False,
-    progress: Callable[[Progress], None] | None = None,
+    **options: Any,
 ) -> list[Run]:
-    """The runs in matrix order, failed ones included. Bad input raises KitError before any is started."""
+    """`run_cells`, with its options, for the matrix of a parameter file."""
     given = read_overrides({**(overrides or {}), **({} if timeout is None else {"timeout": timeout})})
     given |= {f"tags.{name}": value for name, value in (tags or {}).items()}
-    cells = expand(*read_parameter_file(file), given)
-    return run_cells(cells, store=store, spread=spread, resume=resume, progress=progress)
+    return run_cells(expand(*read_parameter_file(file), given), **options)
 
 
 def run_cells(
     cells: Sequence[Cell],
     *,
     store: locations.Location | None = None,
-    spread: Spread | None = None,
+    jobs: int = 1,
+    scheduler: str | None = None,
+    each_worker: bool = False,
     resume: bool = False,
-    progress: Callable[[Progress], None] | None = None,
+    progress: Callable[[Progress], None] = lambda _: None,
 ) -> list[Run]:
-    spread, store = spread or Spread(), locations.absolute(default_store(store))
-    with _venue(cells, spread) as venue:
-        from kit.runs.sources import load_data
+    """The runs in matrix order, failed ones included. Bad input raises KitError before any is started."""
+    if jobs < 1:
+        raise KitError(f"--jobs must be 1 or more, not {jobs}")
+    if each_worker and not scheduler:
+        raise KitError("--each-worker needs --scheduler")
+    store = locations.absolute(default_store(store))
+    with _dispatcher(cells, scheduler, jobs) as dispatcher:
+        from kit.runs.sources import load_data  # slow to import, so the first kernel starts meanwhile
 
         load = cache(load_data)
-        tasks = checked_tasks(cells, load)
-        publish.check_store(store)
-        inputs = Inputs(tasks, load)
-        numbered = dict(enumerate(_on_each_worker(tasks, venue) if spread.each_worker else tasks, 1))
-        earlier, done = done_already(numbered, inputs, venue, store, load) if resume else (None, {})
+        checked = checked_tasks(cells, load)
+        check_store(store)
+        inputs = Inputs(checked, load)
+        tasks = dict(enumerate(_on_each_worker(checked, dispatcher) if each_worker else checked, 1))
+        keys = {n: [inputs.key(task, host) for host in dispatcher.hosts(task)] for n, task in tasks.items()}
+        earlier, done = done_already(tasks, keys, store, load) if resume else (None, {})
         load.cache_clear()
-        batch = _Batch(
-            earlier or new_identity()[0], numbered, inputs, venue, store, progress or (lambda _: None)
-        )
-        return batch.finish(done)
+        name = earlier or begin_batch(store, keys)
+        return _Batch(name, tasks, inputs, dispatcher, store, progress, runs=done).finish()
 
 
 @contextmanager
-def _venue(cells: Sequence[Cell], spread: Spread) -> Iterator[Venue]:
-    if spread.scheduler is None:
-        with closing(Local(cells, jobs=spread.jobs)) as local:
+def _dispatcher(cells: Sequence[Cell], scheduler: str | None, jobs: int) -> Iterator[Dispatcher]:
+    if scheduler is None:
+        with closing(LocalDispatcher(cells, jobs=jobs)) as local:
             yield local
     else:
-        with connected(spread.scheduler) as client:
-            from kit.execute.dispatch.dask_client import Fleet
+        with connected(scheduler) as client:
+            from kit.execute.dispatch.dask_client import DaskDispatcher
 
-            with closing(Fleet(client, cells, jobs=spread.jobs)) as fleet:
-                yield fleet
+            yield DaskDispatcher(client, cells, jobs=jobs)
 
 
-def _on_each_worker(tasks: list[Task], venue: Venue) -> Iterator[Task]:
+def _on_each_worker(tasks: list[Task], dispatcher: Dispatcher) -> Iterator[Task]:
     for task in tasks:
         # One that no worker can run stays, so that it fails with the reason.
-        yield from [replace(task, worker=host.address) for host in venue.hosts(task)] or [task]
+        yield from [replace(task, worker=host.address) for host in dispatcher.hosts(task)] or [task]
 
 
 @dataclass
 class _Batch:
+    """The tasks of one command, by their number, and the runs that they have so far."""
+
     name: str
     tasks: dict[int, Task]
     inputs: Inputs
-    venue: Venue
+    dispatcher: Dispatcher
     store: str
     report: Callable[[Progress], None]
+    runs: dict[int, Run]
+    _has_note: bool = True
 
-    def finish(self, done: Mapping[int, Run]) -> list[Run]:
-        runs = dict(done)
-        for number, run in done.items():
+    def finish(self) -> list[Run]:
+        for number, run in self.runs.items():
             self._tell(number, run=run, resumed=True)
-        self.venue.waiting = {number: task for number, task in self.tasks.items() if number not in runs}
+        self.dispatcher.waiting = {n: task for n, task in self.tasks.items() if n not in self.runs}
         try:
-            while len(runs) < len(self.tasks):
-                self.venue.advance(lambda number, where: self._tell(number, where=where))
-                self._store_finished(runs)
-        except BaseException:  # Ctrl-C above all: what has been trained is stored first
-            self.venue.interrupt()
-            self._store_finished(runs)
+            while len(self.runs) < len(self.tasks):
+                self.dispatcher.advance(lambda number, where: self._tell(number, where=where))
+                self._store_finished()
+        except BaseException:  # Ctrl-C above all, even twice: what has been trained is stored first
+            try:
+                self.dispatcher.interrupt()
+            finally:
+                self._store_finished()
             raise
-        return [runs[number] for number in self.tasks]
+        return [self.runs[number] for number in self.tasks]
 
-    def _store_finished(self, runs: dict[int, Run]) -> None:
-        """An outcome stays with the venue until it is on some disk."""
+    def _store_finished(self) -> None:
+        """An outcome stays with the dispatcher until it is on some disk."""
         interrupted = False
-        for number, (outcome, host) in sorted(self.venue.finished.items()):
+        unsent: dict[int, str | None] = dict.fromkeys(sorted(self.dispatcher.finished))
+        for number in unsent:
+            outcome, host = self.dispatcher.finished[number]
             record = msgspec.structs.replace(outcome.record, batch=self.name)
-            files = outcome.files | (
-                {INPUTS_FILE: self.inputs.file(self.tasks[number], host)} if host else {}
-            )
-            unsent = None
+            inputs = {INPUTS_FILE: self.inputs.file(self.tasks[number], host)} if host else {}
+            files = outcome.files | inputs
             try:
                 if interrupted:
-                    raise publish.keep(self.store, record, files, publish.INTERRUPTED)
-                runs[number] = publish.write_or_keep(self.store, record, files, checked=True)
-            except (publish.Unsent, publish.UnsentOnInterrupt) as error:
-                runs[number], unsent = error.run, str(error)
+                    raise rescue.keep(self.store, record, files, rescue.INTERRUPTED)
+                self.runs[number] = rescue.write_or_keep(self.store, record, files, checked=True)
+            except (rescue.Unsent, rescue.UnsentOnInterrupt) as error:
+                self.runs[number], unsent[number] = error.run, str(error)
                 interrupted |= isinstance(error, KeyboardInterrupt)
-            del self.venue.finished[number]
-            self._tell(number, run=runs[number], unsent=unsent)
+            del self.dispatcher.finished[number]
+            if self._has_note and inputs and not unsent[number]:
+                self._has_note = False
+                drop_note(self.store, self.name)
+        # Only now, as printing fails once the terminal is closed.
+        for number, reason in unsent.items():
+            self._tell(number, run=self.runs[number], unsent=reason)
         if interrupted:
             raise KeyboardInterrupt
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import hashlib
 import json
 import re
@@ -13,6 +14,8 @@ from kit.errors import KitError
 
 if TYPE_CHECKING:
     from nbformat import NotebookNode
+
+_MAGIC = re.compile(r"(?m)^( *)[%!].*")
 
 
 def read_notebook(location: str) -> NotebookNode:
@@ -40,13 +43,28 @@ def code_digest(notebook: NotebookNode) -> str:
 def check_reads(notebook: NotebookNode, location: str, keys: Iterable[str]) -> None:
     """Runs that differ only in a parameter that nothing reads would agree, and prove nothing."""
     code = [cell for cell in notebook.cells if cell.cell_type == "code"]
-    declared = "\n".join(cell.source for cell in code if "parameters" in cell.metadata.tags)
-    anywhere = "\n".join(cell.source for cell in code)
+    # papermill's values come after the parameters cell, or first where there is none.
+    start = next((at + 1 for at, cell in enumerate(code) if "parameters" in cell.metadata.tags), 0)
+    others = "\n".join(cell.source for cell in code if "parameters" not in cell.metadata.tags)
     for key in keys:
-        # Without a parameters cell, papermill's values come first, and any assignment overrides them.
-        overridden = not declared and re.search(rf"^{key}\s*(:.*)?=(?!=)", anywhere, re.MULTILINE)
-        if overridden or not re.search(rf"\b{key}\b", anywhere):
+        is_read = re.search(rf"\b{key}\b|\b(globals|locals|vars)\(\)", others)
+        if not is_read or _is_overwritten(key, code[start:]):
             raise KitError(
                 f"{locations.without_credentials(location)} would ignore {key}: "
-                "give it a default in a cell tagged `parameters`, and use it"
+                "set it only in a cell tagged `parameters`, and use it in a later cell"
             )
+
+
+def _is_overwritten(key: str, cells: Iterable[NotebookNode]) -> bool:
+    """Whether the first statement that names the key gives it a value without reading the one it had."""
+    for cell in cells:
+        try:
+            statements = ast.parse(_MAGIC.sub(r"\1pass", cell.source)).body
+        except SyntaxError:
+            continue
+        for statement in statements:
+            names = [node for node in ast.walk(statement) if isinstance(node, ast.Name) and node.id == key]
+            if names:
+                is_assignment = isinstance(statement, ast.Assign | ast.AnnAssign)
+                return is_assignment and all(isinstance(name.ctx, ast.Store) for name in names)
+    return False

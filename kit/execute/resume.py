@@ -5,7 +5,8 @@ from __future__ import annotations
 import hashlib
 import json
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
@@ -13,10 +14,11 @@ import msgspec
 
 from kit import locations
 from kit.errors import KitError
-from kit.execute.dispatch.base import Host, Venue
+from kit.execute.dispatch.base import Host
 from kit.execute.notebooks import code_digest
 from kit.execute.tasks import Task, data_of
 from kit.runs.run import Run, checksum
+from kit.runs.store import new_identity
 from kit.runs.survey import survey
 from kit.runs.verify import problems
 from kit.tables.builtin import is_builtin
@@ -25,6 +27,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 INPUTS_FILE = "inputs.json"
+_NOTE = ".begun-"
 
 
 class Inputs:
@@ -42,13 +45,11 @@ class Inputs:
 
     def file(self, task: Task, host: Host) -> bytes:
         asked = task.cell.parameters
+        by_content = ("notebook", *data_of(task.cell))
+        settings = {key: value for key, value in asked.shown().items() if key not in by_content}
         parts = {
-            "parameters": {
-                key: value
-                for key, value in asked.shown().items()
-                if key not in ("notebook", *data_of(task.cell))
-            }
-            | {"tags": asked.tags},
+            # `shown` drops the query of a URL, which may be all that tells two cells apart.
+            "parameters": settings | {"tags": asked.tags, "params": asked.params},
             "notebook": code_digest(task.notebook),
             "machine": host.machine,
             "packages": host.installed.get(asked.packages),
@@ -57,25 +58,27 @@ class Inputs:
         document = digests | {"data": self._data[id(task.cell)], "repeat": task.repeat}
         return msgspec.json.format(msgspec.json.encode(document), indent=1) + b"\n"
 
+    def key(self, task: Task, host: Host) -> str:
+        """The checksum of that file, which a run's record shows."""
+        return checksum(self.file(task, host)).sha256
+
 
 def done_already(
-    tasks: Mapping[int, Task], inputs: Inputs, venue: Venue, store: str, load: Callable[..., pa.Table]
+    tasks: Mapping[int, Task], keys: Mapping[int, list[str]], store: str, load: Callable[..., pa.Table]
 ) -> tuple[str | None, dict[int, Run]]:
-    """The newest batch that has a run of any of these tasks, and its whole, ok runs by their task."""
-    keys = {
-        number: [checksum(inputs.file(task, host)).sha256 for host in venue.hosts(task)]
-        for number, task in tasks.items()
-    }
+    """The newest batch that had any of these tasks, and its whole, ok runs by their task."""
+    wanted = set().union(*keys.values())
     stored: dict[str, list[Run]] = defaultdict(list)
     for experiment in {task.cell.parameters.experiment for task in tasks.values()}:
         folder = locations.join(store, experiment)
         for run in survey(folder).runs if locations.exists(folder) else ():
             if INPUTS_FILE in run.record.files:
                 stored[run.record.files[INPUTS_FILE].sha256].append(run)
-    alike = [run.record for key in {key for each in keys.values() for key in each} for run in stored[key]]
-    if not alike:
+    seen = [(run.record.created, run.record.batch) for key in wanted for run in stored[key]]
+    seen += [(note.created, note.batch) for note in _notes(store) if note.keys & wanted]
+    if not seen:
         return None, {}
-    batch, done = max(alike, key=lambda record: record.created).batch, {}
+    batch, done = max(seen)[1], {}
     for number, task in tasks.items():
         candidates = ((key, run) for key in keys[number] for run in stored[key] if run.record.batch == batch)
         for key, run in candidates:
@@ -84,6 +87,35 @@ def done_already(
                 stored[key].remove(run)  # equal tasks, as on two workers of one machine, each need their own
                 break
     return batch, done
+
+
+class _Note(msgspec.Struct):
+    """Stands for a batch with no run yet, or one killed early would be resumed as the one before it."""
+
+    batch: str
+    created: str
+    keys: set[str]
+
+
+def begin_batch(store: str, keys: Mapping[int, list[str]]) -> str:
+    note = _Note(*new_identity(), keys=set().union(*keys.values()))
+    locations.write_bytes(locations.join(store, _NOTE + note.batch), msgspec.json.encode(note))
+    return note.batch
+
+
+def drop_note(store: str, batch: str) -> None:
+    """For when the store has a run of the batch. A note that cannot be removed does no harm."""
+    with suppress(KitError), locations.reaching(locations.join(store, _NOTE + batch)) as (system, path):
+        system.rm_file(path)
+
+
+def _notes(store: str) -> Iterator[_Note]:
+    with locations.reaching(store) as (system, root):
+        for path in system.ls(root, detail=False) if locations.exists(store) else ():
+            if path.rpartition("/")[2].startswith(_NOTE):
+                # Its writer may have dropped it just now, or been killed while writing it.
+                with suppress(FileNotFoundError, msgspec.DecodeError):
+                    yield msgspec.json.decode(system.cat_file(path), type=_Note)
 
 
 def _saw_this_data(run: Run, task: Task, load: Callable[..., pa.Table]) -> bool:
@@ -124,4 +156,5 @@ def _files_digest(location: str) -> str:
 
 
 def _digest(value: Any) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True, default=str).encode()).hexdigest()[:32]
+    text = locations.without_login(json.dumps(value, sort_keys=True, default=str))
+    return hashlib.sha256(text.encode()).hexdigest()[:32]

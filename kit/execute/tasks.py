@@ -73,6 +73,8 @@ def _check(cell: Cell, notebook: NotebookNode, load: Callable[..., pa.Table]) ->
 
     asked = cell.parameters
     if asked.notebook is not None:
+        if "engine" in cell.axes:
+            raise KitError("your own notebook would ignore the axis engine: make notebook the axis instead")
         keys = {axis.partition(".")[0] for axis in cell.axes} - {*RUNNER_KEYS, "experiment", "tags"}
         check_reads(notebook, asked.notebook, sorted(keys))
         # Only the kit's own notebooks are known to read the data as the kit does.

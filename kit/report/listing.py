@@ -12,7 +12,8 @@ _ENTRY = ("status", "experiment", "id", "kind", "created", "engine", "cell", "re
 
 
 def run_entry(run: Run) -> dict[str, Any]:
-    return {"path": run.path} | {name: getattr(run.record, name) for name in _ENTRY}
+    origin = {"host": run.record.environment.get("host.name"), "batch": run.record.batch}
+    return {"path": run.path} | origin | {name: getattr(run.record, name) for name in _ENTRY}
 
 
 def run_listing(runs: Sequence[Run]) -> str:

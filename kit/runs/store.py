@@ -41,6 +41,19 @@ def new_identity() -> tuple[str, str]:
     return f"{now:%Y%m%d-%H%M%S}-{secrets.token_hex(4)}", now.isoformat(timespec="microseconds")
 
 
+def check_store(store: locations.Location | None) -> None:
+    """Find out before training, rather than after it, that the store cannot be written to."""
+    with locations.reaching(default_store(store), to_write=True) as (system, path):
+        if locations.has_folders(system):
+            system.makedirs(path, exist_ok=True)
+        probe = f"{path.rstrip('/')}/.probe-{secrets.token_hex(8)}"
+        try:
+            system.pipe_file(probe, b"probe")  # an empty file would fit on a full disk
+        finally:
+            with suppress(Exception):  # a store may allow writing and forbid deleting
+                system.rm_file(probe)
+
+
 def write_run(store: locations.Location, record: Record, files: Mapping[str, bytes]) -> Run:
     """Store the files, then the record that makes their folder a run."""
     sums = {name: checksum(content) for name, content in files.items()}

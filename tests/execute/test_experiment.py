@@ -18,10 +18,12 @@ from kit.runs.store import find_runs
 from tests.execute.commands import (
     REPROKIT,
     SMALL,
+    STORE_EMPTY_RUN,
     code_cells,
     has_gpu,
     reprokit_run,
     running,
+    stored_bytes,
     write_notebook,
     write_parameters,
 )
@@ -155,7 +157,33 @@ def test_a_model_recorded_in_the_users_notebook_lands_in_the_run_without_their_r
     )
     assert bad.record.status == "failed"  # though it had recorded its model
     assert bad.record.error == "AssertionError in cell 5: bad rows: ..."
-    assert "assert seed == 1" in code_cells(bad)[-1].outputs[-1].traceback[0]
+    assert code_cells(bad)[-1].outputs[-1].traceback[0] == "Cell In[5], line 3"
+
+
+def test_the_users_notebook_gets_whole_urls_and_the_run_keeps_no_credentials(tmp_path):
+    urls = [f"https://me:hunter2@example.invalid/rows?part={part}" for part in (1, 2)]
+    note = "with open('seen', 'a') as file:\n    print(params['url'], features, file=file)\nprint(params)"
+    notebook = write_notebook(tmp_path, "params = {}", note, STORE_EMPTY_RUN)
+    file = write_parameters(tmp_path, notebook=notebook, features=["a"], matrix={"params.url": urls})
+    runs = run_experiment(file)
+    assert (tmp_path / "seen").read_text().splitlines() == [f"{url} ['a']" for url in urls]
+    assert runs[0].read("inputs.json") != runs[1].read("inputs.json")
+    assert not any(text in stored_bytes(run) for run in runs for text in (b"hunter2", b"part="))
+
+
+def test_runs_that_ended_together_are_all_stored_though_progress_cannot_be_printed(tmp_path):
+    wait = "import os, time\nopen(f'began-{seed}', 'w').close()\ntime.sleep(300 * seed)"
+    ready = "while not all(os.path.exists(f'began-{n}') for n in (1, 2)):\n    time.sleep(0.05)"
+    notebook = write_notebook(tmp_path, "seed = 0", wait, ready)
+
+    def closed_terminal(progress):
+        if progress.run:
+            raise OSError("closed")
+
+    with pytest.raises(OSError, match="closed"):
+        file = write_parameters(tmp_path, notebook=notebook, matrix={"seed": [0, 1, 2]})
+        run_experiment(file, jobs=3, progress=closed_terminal)
+    assert len(find_runs(os.environ["REPROKIT_STORE"])) == 3
 
 
 def test_an_edited_copy_is_run_and_a_run_that_the_store_refuses_is_kept(tmp_path):
@@ -163,7 +191,7 @@ def test_an_edited_copy_is_run_and_a_run_that_the_store_refuses_is_kept(tmp_path
     notebook = nbformat.read(packaged("notebooks") / "train_xgboost.ipynb", 4)
     notebook.cells[1].source += "\nseed = 11"
     notebook.cells.append(
-        nbformat.v4.new_code_cell(f"import os\nos.rmdir('{store}')\nopen('{store}', 'w').close()")
+        nbformat.v4.new_code_cell(f"import shutil\nshutil.rmtree('{store}')\nopen('{store}', 'w').close()")
     )
     nbformat.write(notebook, tmp_path / "copy.ipynb")
     done, (run,) = reprokit_run(
@@ -194,10 +222,13 @@ def test_cuda_without_a_gpu_fails_with_the_reason_and_the_cpu_cell_still_runs(tm
         ({"notebook": "trial.yaml"}, "not a Jupyter notebook"),
         ({"notebook": "own.ipynb", "data": "gone.csv"}, "gone.csv does not exist"),
         ({"notebook": "own.ipynb", "matrix": {"seed": [1, 2]}}, "would ignore seed"),
+        ({"notebook": "own.ipynb", "matrix": {"rounds": [1, 2]}}, "would ignore rounds"),
+        ({"notebook": "own.ipynb", "matrix": {"threads": [1, 2]}}, "would ignore threads"),
+        ({"notebook": "own.ipynb", "matrix": {"engine": ["xgboost", "h2o"]}}, "would ignore the axis engine"),
     ],
 )
 def test_bad_input_in_any_cell_stops_everything_before_it_starts(tmp_path, values, message):
-    write_notebook(tmp_path, "rounds = 1")
+    write_notebook(tmp_path, "rounds = threads = 1\nhow = [rounds]", "%time 1\nthreads = 4\nprint(threads)")
     with pytest.raises(KitError, match=message):
         run_experiment(
             write_parameters(tmp_path, **{"engine": "xgboost"} | SMALL | values), store=tmp_path / "s"

@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import pytest
+
 from kit.execute.experiment import run_experiment
 from tests.execute.commands import STORE_EMPTY_RUN, reprokit_run, write_notebook, write_parameters
 from tests.samples import rows
@@ -11,11 +13,12 @@ class Started(Exception):
     pass
 
 
-def is_done(file, **how):
-    def stop_at_first_start(progress):
-        if progress.run is None:
-            raise Started
+def stop_at_first_start(progress):
+    if progress.run is None:
+        raise Started
 
+
+def is_done(file, **how):
     try:
         return bool(run_experiment(file, resume=True, progress=stop_at_first_start, **how))
     except Started:
@@ -40,6 +43,17 @@ def test_only_the_missing_failed_and_damaged_cells_run_again_in_the_same_batch(t
     (tmp_path / "mended").unlink()
     run_experiment(file, overrides={"seed": 2})
     assert not is_done(file, overrides={"seed": 2})  # only an older batch has it
+
+
+def test_a_batch_that_stored_nothing_is_not_resumed_as_the_one_before(tmp_path):
+    file = write_parameters(tmp_path, notebook=write_notebook(tmp_path, "", STORE_EMPTY_RUN))
+    (yesterday,) = run_experiment(file, store=tmp_path / "store")
+    with pytest.raises(Started):
+        run_experiment(file, store=tmp_path / "store", progress=stop_at_first_start)
+    (today,) = run_experiment(file, store=tmp_path / "store", resume=True)
+    assert today.record.batch != yesterday.record.batch
+    assert [path.name for path in (tmp_path / "store").iterdir()] == ["trial"]
+    assert is_done(file, store=tmp_path / "store")
 
 
 def test_a_cell_is_done_only_for_the_same_inputs(tmp_path, monkeypatch):

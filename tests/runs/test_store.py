@@ -31,7 +31,7 @@ from tests.samples import recorded, reprokit, reprokit_json, rows
 
 WRITER = """
 import os, resource, signal, sys
-from kit.execute.publish import write_or_keep
+from kit.runs.rescue import write_or_keep
 from kit.runs.record import Record
 from kit.runs.store import new_identity, write_run
 store = sys.argv[1]

@@ -1,4 +1,4 @@
-"""Where tasks run: on this machine, or on a scheduler's workers."""
+"""What both dispatchers have in common, and what they know of a machine."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from kit.execute.kernel.outcome import Outcome
     from kit.execute.tasks import Task
 
-POLL = 0.1  # seconds
+POLL_SECONDS = 0.1
 _MACHINE = ("host", "cpu", "os", "python", "gpu", "variables")
 
 
@@ -45,7 +45,7 @@ def _distributions(folders: Iterable[Path]) -> list[str]:
     return sorted({found.stem for folder in folders for found in folder.glob("*.dist-info")})
 
 
-class Venue(ABC):
+class Dispatcher(ABC):
     """Tasks go by their number. One moves from `waiting` to `finished`, where the caller takes it."""
 
     def __init__(self) -> None:
@@ -63,6 +63,3 @@ class Venue(ABC):
     @abstractmethod
     def interrupt(self) -> None:
         """End the running tasks, and put in `finished` what there is of them."""
-
-    @abstractmethod
-    def close(self) -> None: ...

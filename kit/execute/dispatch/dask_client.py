@@ -11,8 +11,9 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from kit.errors import KitError
-from kit.execute.dispatch import dask_worker as worker
-from kit.execute.dispatch.base import POLL, Host, Venue
+from kit.execute.dispatch import dask_worker
+from kit.execute.dispatch.base import POLL_SECONDS, Dispatcher, Host
+from kit.execute.dispatch.scheduler import WORKER_WAIT
 from kit.execute.kernel.outcome import Outcome, not_run
 from kit.execute.matrix import Cell
 from kit.execute.tasks import Task
@@ -22,7 +23,6 @@ from kit.text import count
 if TYPE_CHECKING:
     from distributed import Client, Future
 
-WORKER_WAIT = 60  # seconds without a worker that a task could go to
 INTERRUPT_WAIT = 20  # seconds
 MOST_LOSSES = 3  # for one task, which may be what kills its workers
 
@@ -34,7 +34,7 @@ class _Running:
     future: Future[Outcome]
 
 
-class Fleet(Venue):
+class DaskDispatcher(Dispatcher):
     """Each task is tied to one worker, so that Dask never moves it to another by itself."""
 
     def __init__(self, client: Client, cells: Sequence[Cell], *, jobs: int) -> None:
@@ -48,11 +48,7 @@ class Fleet(Venue):
         self._running: dict[int, _Running] = {}
         self._losses: Counter[int] = Counter()
         self._interrupting, self._fetch_seconds = False, 10
-        deadline = time.monotonic() + WORKER_WAIT
-        while not self._look():
-            if time.monotonic() > deadline:
-                raise KitError(f"no worker joined the scheduler within {WORKER_WAIT} s: start some")
-            time.sleep(POLL)
+        self._update_workers()
         for address, reason in self._unusable.items():
             raise KitError(f"the worker {address} cannot run reprokit ({reason}): install this release there")
 
@@ -77,28 +73,25 @@ class Fleet(Venue):
             elif not fit:
                 self._without_worker(number, task)
         if not self.finished:
-            time.sleep(POLL)
+            time.sleep(POLL_SECONDS)
 
     def interrupt(self) -> None:
         self._interrupting = True
         keys = [running.future.key for running in self._running.values()]
         deadline = time.monotonic() + INTERRUPT_WAIT
         with suppress(Exception):  # the workers end them anyway once this client is gone
-            self._client.run(worker.interrupt, keys, on_error="ignore", callback_timeout=INTERRUPT_WAIT)
+            self._client.run(dask_worker.interrupt, keys, on_error="ignore", callback_timeout=INTERRUPT_WAIT)
             while self._running and time.monotonic() < deadline:
-                time.sleep(POLL)
+                time.sleep(POLL_SECONDS)
                 self._harvest()
 
-    def close(self) -> None:
-        self._running.clear()
-
-    def _look(self) -> bool:
-        """Learn which workers there are now, and say whether there is any."""
+    def _update_workers(self) -> None:
+        """Learn which workers there are now."""
         try:
             threads = self._client.nthreads(callback_timeout=WORKER_WAIT)
             new = sorted(threads.keys() - self._hosts.keys() - self._unusable.keys())
             answers = (
-                self._client.run(worker.describe, self._packages, workers=new, on_error="return")
+                self._client.run(dask_worker.describe, self._packages, workers=new, on_error="return")
                 if new
                 else {}
             )
@@ -111,16 +104,15 @@ class Fleet(Venue):
                 self._unusable[address] = f"{type(answer).__name__}: {answer}"
         self._present = {address: min(self._jobs, threads[address]) for address in threads}
         self._last_seen |= dict.fromkeys(threads, time.monotonic())
-        return bool(threads)
 
     def _submit(self, number: int, host: Host) -> None:
         task, key = self.waiting[number], f"reprokit-{secrets.token_hex(8)}"
-        future = self._client.submit(worker.work, task, key=key, workers=[host.address])
+        future = self._client.submit(dask_worker.work, task, key=key, workers=[host.address])
         self._running[number] = _Running(task, host, future)
         del self.waiting[number]
 
     def _harvest(self) -> None:
-        self._look()
+        self._update_workers()
         for number, running in list(self._running.items()):
             future, outcome, detail = running.future, None, ""
             here = running.host.address in self._present

@@ -14,7 +14,7 @@ from distributed import Worker, get_worker
 from distributed.core import Status
 
 from kit.execute.dispatch.base import Host, this_host
-from kit.execute.kernel.outcome import Outcome, attempt, not_run, start_kernel
+from kit.execute.kernel.outcome import Outcome, not_run, run_task, start_kernel
 from kit.execute.tasks import Task
 
 # What Dask's nanny puts in a worker's environment unless it is told otherwise.
@@ -47,7 +47,7 @@ def work(task: Task) -> Outcome:
         return abandoned or key in _interrupted or worker.status in (Status.closing, Status.closed)
 
     try:
-        return attempt(task, start_kernel(task.cell, variables=before_nanny(worker)), should_stop)
+        return run_task(task, start_kernel(task.cell, variables=before_nanny(worker)), should_stop)
     except Exception as error:  # or Dask would log it, with any credentials in it
         return not_run(task, "failed", f"the worker could not run it: {error}", this_host([]).machine)
     finally:

@@ -8,15 +8,15 @@ import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 
-from kit.execute.dispatch.base import POLL, Host, Venue, this_host
-from kit.execute.kernel.outcome import Outcome, attempt, start_kernel
+from kit.execute.dispatch.base import POLL_SECONDS, Dispatcher, Host, this_host
+from kit.execute.kernel.outcome import Outcome, run_task, start_kernel
 from kit.execute.kernel.process import Kernel
 from kit.execute.matrix import Cell
 from kit.execute.packages.install import provide
 from kit.execute.tasks import Task
 
 
-class Local(Venue):
+class LocalDispatcher(Dispatcher):
     def __init__(self, cells: Sequence[Cell], *, jobs: int) -> None:
         super().__init__()
         packages = dict.fromkeys(cell.parameters.packages for cell in cells)
@@ -42,15 +42,19 @@ class Local(Venue):
         importlib.import_module("papermill")  # here, so that no two threads import it at once
         for number, task in coming[:room]:
             began(number, "")
-            self._running[number] = self._pool.submit(attempt, task, self._ready.pop(0)[1], self._stop.is_set)
+            self._running[number] = self._pool.submit(
+                run_task, task, self._ready.pop(0)[1], self._stop.is_set
+            )
             del self.waiting[number]
-        wait(self._running.values(), POLL, FIRST_COMPLETED)
+        wait(self._running.values(), POLL_SECONDS, FIRST_COMPLETED)
         self._harvest()
 
     def interrupt(self) -> None:
         self._stop.set()
-        wait(self._running.values())
-        self._harvest()
+        try:
+            wait(self._running.values())
+        finally:
+            self._harvest()
 
     def close(self) -> None:
         self._stop.set()

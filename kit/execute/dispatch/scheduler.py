@@ -15,11 +15,12 @@ if TYPE_CHECKING:
     from distributed import Client
 
 CONNECT_SECONDS = 10
+WORKER_WAIT = 60  # seconds without a worker that a task could go to
 
 
 @contextmanager
 def connected(scheduler: str) -> Iterator[Client]:
-    """`scheduler` is an address or a scheduler file. The scheduler and its workers are left running."""
+    """A client, once there is a worker. `scheduler` is an address or a scheduler file."""
     try:
         from distributed import Client
     except ImportError:
@@ -36,4 +37,8 @@ def connected(scheduler: str) -> Iterator[Client]:
     except Exception as error:
         raise KitError(f"cannot reach the scheduler {shown}: {without_credentials(str(error))}") from None
     with client:
+        try:
+            client.wait_for_workers(1, timeout=WORKER_WAIT)
+        except TimeoutError:
+            raise KitError(f"no worker joined the scheduler within {WORKER_WAIT} s: start some") from None
         yield client

@@ -1,8 +1,7 @@
-"""One task in one kernel, and the run that comes of it."""
+"""Running one task in its kernel, and the run that comes of it."""
 
 from __future__ import annotations
 
-import json
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,7 +12,6 @@ import msgspec
 from kit import locations
 from kit.engines.parameters import KEYS, RUNNER_KEYS, scrubbed
 from kit.engines.table import entry
-from kit.execute import publish
 from kit.execute.kernel.execution import Ending, execute
 from kit.execute.kernel.process import Kernel
 from kit.execute.kernel.withholding import storable
@@ -21,7 +19,6 @@ from kit.execute.matrix import Cell
 from kit.execute.notebooks import code_digest
 from kit.execute.packages.install import kernel_variables
 from kit.execute.packages.pins import libraries_of
-from kit.execute.parameter_file import LOCATIONS
 from kit.execute.tasks import Task, notebook_of
 from kit.runs.record import NOTEBOOK_FILE, Record, Status
 from kit.runs.store import find_runs, new_identity
@@ -38,12 +35,7 @@ class Outcome:
 
 def start_kernel(cell: Cell, *, variables: Mapping[str, str | None] | None = None) -> Kernel:
     asked, location = cell.parameters, notebook_of(cell)
-    places = {key: place for key in LOCATIONS if isinstance(place := getattr(asked, key), str)}
-    environment = {
-        **(variables or {}),
-        publish.LOCATIONS: json.dumps(places),
-        **kernel_variables(asked.packages),
-    }
+    environment = {**(variables or {}), **kernel_variables(asked.packages)}
     if asked.notebook is None:
         modules = [entry(str(asked.engine)).module, "kit.execute.steps"]
         return Kernel(cwd=Path.cwd(), environment=environment, modules=modules)
@@ -53,7 +45,7 @@ def start_kernel(cell: Cell, *, variables: Mapping[str, str | None] | None = Non
     )
 
 
-def attempt(task: Task, kernel: Kernel, should_stop: Callable[[], bool]) -> Outcome:
+def run_task(task: Task, kernel: Kernel, should_stop: Callable[[], bool]) -> Outcome:
     """The kernel, and all that it started, is gone afterwards."""
     asked = task.cell.parameters
     try:
@@ -73,10 +65,13 @@ def not_run(task: Task, status: Status, error: str, environment: dict[str, Any])
 
 
 def _injected(cell: Cell) -> dict[str, Any]:
-    injected = {key: value for key, value in cell.parameters.shown().items() if key not in RUNNER_KEYS}
+    """URLs stay whole, as a query may choose the data. The stored notebook has them without credentials."""
     # An axis at its default must still replace the value in the notebook's own cell.
-    return injected | {
-        key: value for key, value in cell.axes.items() if key in KEYS and key not in (*injected, *RUNNER_KEYS)
+    axes = {key: value for key, value in cell.axes.items() if key in KEYS}
+    return {
+        key: list(value) if isinstance(value, tuple) else value  # papermill would make a tuple text
+        for key, value in (axes | msgspec.to_builtins(cell.parameters)).items()
+        if key not in (*RUNNER_KEYS, "tags")
     }
 
 

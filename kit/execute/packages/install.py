@@ -16,19 +16,15 @@ from pathlib import Path
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
+from kit.cache import CACHE_VARIABLE, cache_folder
 from kit.errors import KitError
 from kit.execute.packages.pins import XGBOOST_BUILDS, allows, library_of, pins_of
 from kit.execute.publish import PACKAGES
 from kit.locations import without_credentials
 
-CACHE = "REPROKIT_CACHE"
 _NO_RELEASE = re.compile(
     "Because (there (is|are) no versions? of|\\S+ was not found in the package registry)"
 )
-
-
-class NotInstallable(KitError):
-    """uv could not provide a requirement."""
 
 
 def kernel_variables(packages: str | None) -> dict[str, str]:
@@ -87,20 +83,18 @@ def _distribution(folder: Path) -> metadata.Distribution:
 
 
 def _folder(need: Requirement) -> Path:
-    from platformdirs import user_cache_dir
-
     name = canonicalize_name(need.name)  # with no dot left in it, uv cannot take it for a file
     spec = f"{name}{need.specifier}"
-    root = Path(os.environ.get(CACHE) or user_cache_dir("reprokit")).expanduser().absolute()
     interpreter = f"{sys.implementation.cache_tag}{sys.abiflags}-{sysconfig.get_platform()}"
-    folder = root / "packages" / interpreter / f"{name}-{hashlib.sha256(spec.encode()).hexdigest()[:12]}"
+    digest = hashlib.sha256(spec.encode()).hexdigest()[:12]
+    folder = cache_folder("packages") / interpreter / f"{name}-{digest}"
     if not folder.is_dir():
         print(f"Installing {spec} ...", file=sys.stderr, flush=True)
         try:
             folder.parent.mkdir(parents=True, exist_ok=True)
             _install(spec, folder)
         except OSError as error:
-            raise KitError(f"cannot write {folder.parent} ({error.strerror}): set {CACHE}") from None
+            raise KitError(f"cannot write {folder.parent} ({error.strerror}): set {CACHE_VARIABLE}") from None
     return folder
 
 
@@ -110,24 +104,16 @@ def _install(spec: str, folder: Path) -> None:
 
     draft = Path(tempfile.mkdtemp(prefix=".draft-", dir=folder.parent))
     try:
-        options = [
-            "--quiet",
-            "--color=never",
-            "--no-deps",
-            "--python",
-            sys.executable,
-            "--target",
-            draft / "new",
-        ]
+        places = [f"--python={sys.executable}", f"--target={draft / 'new'}"]
         done = subprocess.run(
-            [find_uv_bin(), "pip", "install", *map(str, options), "--", spec],
+            [find_uv_bin(), "pip", "install", "--quiet", "--color=never", "--no-deps", *places, "--", spec],
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,
             errors="replace",
         )
         if done.returncode:
-            raise NotInstallable(f"cannot install {spec}: {_reason(done.stderr)}")
+            raise KitError(f"cannot install {spec}: {_reason(done.stderr)}")
         try:
             (draft / "new").rename(folder)
         except OSError:

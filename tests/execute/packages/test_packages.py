@@ -7,7 +7,7 @@ import pytest
 
 from kit.errors import KitError
 from kit.execute.experiment import run_experiment
-from kit.execute.packages.install import NotInstallable, provide
+from kit.execute.packages.install import provide
 from kit.execute.packages.pins import installed_pin, pins_of
 from kit.execute.steps import load_settings
 from tests.conftest import missing_tool
@@ -75,7 +75,9 @@ def test_a_dependency_brings_no_second_build_of_xgboost(release):
 
 def test_many_processes_share_one_whole_folder_and_later_ones_install_nothing(release, tmp_path, capsys):
     release("twig", "1.0")
-    code = "from kit.execute.packages.install import provide; print(*provide('twig==1.0')[0].glob('twig/*.py'))"
+    code = (
+        "from kit.execute.packages.install import provide; print(*provide('twig==1.0')[0].glob('twig/*.py'))"
+    )
     with ThreadPoolExecutor(4) as pool:
         seen = set(
             pool.map(lambda _: subprocess.check_output([sys.executable, "-c", code], text=True), range(4))
@@ -119,7 +121,7 @@ def test_one_file_trains_with_several_releases_of_the_engine(tmp_path, monkeypat
     monkeypatch.setenv("REPROKIT_CACHE", str(tmp_path / "cache"))
     try:
         provide("xgboost-cpu==2.1.4")
-    except NotInstallable as error:
+    except KitError as error:
         missing_tool(f"a package index with xgboost-cpu ({error})")
     file = write_parameters(
         tmp_path, engine="xgboost", **SMALL, matrix={"packages": ["xgboost-cpu==2.1.4", None]}

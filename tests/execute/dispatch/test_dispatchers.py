@@ -17,7 +17,7 @@ from benchmarks.s3_server import HOST, free_ports
 from kit.engines.h2o.jvm import find_java
 from kit.errors import KitError
 from kit.execute.dispatch.scheduler import connected
-from kit.execute.experiment import Spread, run_experiment
+from kit.execute.experiment import run_experiment
 from kit.runs.store import find_runs
 from tests.conftest import missing_tool
 from tests.execute.commands import (
@@ -102,7 +102,7 @@ def noted(folder, kind):
 
 
 def own_notebook(folder, *sources, **values):
-    notebook = write_notebook(folder, "seed = 0\ndevice = None", HANG, *sources)
+    notebook = write_notebook(folder, "seed = 0\ndevice = None", f"{HANG}seed, device", *sources)
     return write_parameters(folder, notebook=notebook, **values)
 
 
@@ -110,7 +110,7 @@ def test_workers_and_jobs_give_the_models_and_threads_of_a_plain_run(fleet, sche
     asked = SMALL | {"threads": None, "params": {"subsample": 0.5}, "matrix": {"seed": [1, 2]}}
     file = write_parameters(tmp_path, engine="xgboost", **asked)
     done, far = reprokit_run(file, "--scheduler", fleet.file, "--store", tmp_path / "far")
-    near = run_experiment(file, spread=Spread(jobs=2))
+    near = run_experiment(file, jobs=2)
 
     assert done.returncode == 0, done.stderr
     assert [run.record.cell["seed"] for run in (*far, *near)] == [1, 2, 1, 2]
@@ -134,8 +134,9 @@ def test_each_worker_runs_it_in_its_owners_environment_and_cuda_goes_to_gpus(fle
     ]
     assert not (fleet.folder / "relative").exists()
 
-    spread = Spread(scheduler=scheduler, each_worker=True)
-    again = run_experiment(file, store=tmp_path / "relative", spread=spread, resume=True)
+    again = run_experiment(
+        file, store=tmp_path / "relative", scheduler=scheduler, each_worker=True, resume=True
+    )
     assert sorted(run.path for run in again) == sorted(run.path for run in runs)
 
 
@@ -144,7 +145,7 @@ def test_a_lost_worker_costs_no_cell_and_leaves_no_kernel(scheduler, tmp_path, e
     lose = "if os.environ['WORKER'] == 'plain' and not list(pathlib.Path().glob('hanging-*')):\n"
     lose += "    pathlib.Path(f'hanging-{os.getpid()}').touch()\n    os.kill(os.getppid(), 9)\n    stuck()"
     file = own_notebook(tmp_path, lose, STORE_EMPTY_RUN, matrix={"seed": [1] if each_worker else [1, 2]})
-    runs = run_experiment(file, spread=Spread(scheduler=scheduler, each_worker=each_worker))
+    runs = run_experiment(file, scheduler=scheduler, each_worker=each_worker)
 
     assert len(find_runs(os.environ["REPROKIT_STORE"])) == 2
     endings = sorted((run.record.status, run.record.cell["seed"]) for run in runs)
@@ -157,8 +158,8 @@ def test_a_lost_worker_costs_no_cell_and_leaves_no_kernel(scheduler, tmp_path, e
 @pytest.mark.parametrize("on_workers", [False, True])
 def test_a_hang_and_a_dead_kernel_get_their_status_side_by_side(scheduler, tmp_path, on_workers):
     file = own_notebook(tmp_path, "stuck() if seed == 1 else os._exit(3)", matrix={"seed": [1, 2]})
-    spread = Spread(scheduler=scheduler) if on_workers else Spread(jobs=2)
-    hung, dead = run_experiment(file, timeout=1.5, spread=spread)
+    spread = {"scheduler": scheduler} if on_workers else {"jobs": 2}
+    hung, dead = run_experiment(file, timeout=1.5, **spread)
     assert (hung.record.status, dead.record.status) == ("timeout", "crashed")
     assert "line 4 in stuck" in hung.record.error
     assert not any(map(running, noted(tmp_path, "hanging")))
@@ -213,4 +214,4 @@ def test_a_scheduler_that_is_not_there_is_named(tmp_path, monkeypatch):
         "gone.json": "is no scheduler file",
     }.items():
         with pytest.raises(KitError, match=message):
-            run_experiment(own_notebook(tmp_path), spread=Spread(scheduler=scheduler))
+            run_experiment(own_notebook(tmp_path), scheduler=scheduler)
