@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -27,8 +28,12 @@ def connected(scheduler: str) -> Iterator[Client]:
         raise KitError("--scheduler needs Dask: run pip install distributed") from None
 
     shown, file = without_credentials(scheduler), Path(scheduler).expanduser()
-    if ":" not in scheduler and not file.is_file():  # Dask would wait for it for ever
-        raise KitError(f"{shown} is no scheduler file, and no address such as tcp://HOST:8786")
+    deadline = time.monotonic() + CONNECT_SECONDS
+    # A scheduler that has just been started writes its file a little later. Dask would wait for ever.
+    while ":" not in scheduler and not file.is_file():
+        if time.monotonic() > deadline:
+            raise KitError(f"{shown} is no scheduler file, and no address such as tcp://HOST:8786")
+        time.sleep(0.1)
     where = {"scheduler_file": str(file)} if file.is_file() else {"address": scheduler}
     for name in ("distributed", "tornado.application"):  # they log tracebacks of what is also raised
         logging.getLogger(name).setLevel(logging.CRITICAL)
