@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import math
-import re
 from typing import Any
 
 from kit.engines.h2o.jvm import REPRODUCIBLE
@@ -24,7 +23,6 @@ _NOT_SETTINGS = {
     "seed",
     "auto_rebalance",  # the chunk layout shows what came of it
 }
-_SECRET = re.compile(r"(?i)(pass(word|wd|phrase)|secret|token|credential|[._]key)[\w.]*=|://[^/\s]+@")
 _ROLES = {"training": "train", "validation": "valid"}
 
 
@@ -40,7 +38,7 @@ def resolved(model: Any) -> dict[str, Any]:
 
 def training(model: Any) -> Training:
     asked = model.actual_params
-    nodes, _, frames = (_rows(table) for table in output(model)["reproducibility_information_table"])
+    nodes, frames = _nodes(model), _rows(output(model)["reproducibility_information_table"][2])
     cuts = {frame["input_frame"]: json.loads(str(frame["espc"])) for frame in frames}
     layout = cuts["training_frame"]
     rows = min(asked["sample_rate_per_class"] or [asked["sample_rate"]]) < 1 or asked["balance_classes"]
@@ -69,22 +67,26 @@ def training(model: Any) -> Training:
             "chunk_layout": layout,
             # The label threshold and early stopping follow these chunks.
             **({"valid_layout": cuts["validation_frame"]} if asked["validation_frame"] else {}),
-            "reproducible": all(REPRODUCIBLE in node["jvm_launch_parameters"] for node in nodes),
+            "reproducible": all(REPRODUCIBLE in options for options in jvm_options(model)),
         },
     )
 
 
-def launched_with_secret(model: Any) -> bool:
-    nodes = _rows(output(model)["reproducibility_information_table"][0])
-    return any(_SECRET.search(node["jvm_launch_parameters"]) for node in nodes)
+def jvm_options(model: Any) -> list[str]:
+    """One text for each node. They may hold credentials."""
+    return [node["jvm_launch_parameters"] for node in _nodes(model)]
+
+
+def frame_names(model: Any) -> list[str]:
+    frames = (model.actual_params[f"{role}_frame"] for role in ("training", "validation", "calibration"))
+    return [_plain(frame) for frame in frames if frame]
 
 
 def environment(model: Any) -> dict[str, Any]:
     import h2o
 
-    nodes = _rows(output(model)["reproducibility_information_table"][0])
     about = {entry["name"]: entry["value"] for entry in h2o.api("GET /3/About")["entries"]}
-    java = next(filter(None, (node["java_version"] for node in nodes)), "")  # H2O gives it for one node only
+    java = next(filter(None, (node["java_version"] for node in _nodes(model))), "")  # one node has it
     version, _, vendor = java.removeprefix("Java ").partition(" (from ")
     return {
         "java.version": version or None,
@@ -145,6 +147,10 @@ def classes(model: Any) -> list[str] | None:
 
 def output(model: Any) -> dict[str, Any]:
     return model._model_json["output"]
+
+
+def _nodes(model: Any) -> list[dict[str, Any]]:
+    return _rows(output(model)["reproducibility_information_table"][0])
 
 
 def _rows(table: Any) -> list[dict[str, Any]]:

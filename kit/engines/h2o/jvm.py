@@ -5,6 +5,7 @@ from __future__ import annotations
 import importlib.util
 import json
 import os
+import re
 import secrets
 import shutil
 import socket
@@ -32,6 +33,8 @@ _JAVA_OPTIONS = (
     "-Dsys.ai.h2o.telemetry.disabled=true",
     "-Dsys.ai.h2o.ext.core.toggle.XGBoost=false",  # unpacking its library is most of the start-up
 )
+# Java repeats JAVA_TOOL_OPTIONS and the like, and any option that it refuses. They may hold credentials.
+_ECHOED_OPTIONS = re.compile(r"Picked up \w+:.*|(?<=\w=)\S.*")
 _H2O_OPTIONS = ("-allow_unsupported_java", "-disable_flow", "-md5skip", "-log_level", "WARN")
 
 
@@ -148,9 +151,11 @@ class Node:
                 raise KitError(f"H2O's {nodes} nodes did not form a cloud: {self.log()}")
 
     def log(self) -> str:
-        """The end of what the JVM printed. Once it has been given data, this may quote the data."""
+        """The end of what the JVM printed, for a failed start. Later it may quote the data."""
         file = self.folder / watcher.LOG_FILE
-        return file.read_text(errors="replace")[-1000:].strip() if file.exists() else "Java could not be run"
+        if not file.exists():
+            return "Java could not be run"
+        return _ECHOED_OPTIONS.sub("", file.read_text(errors="replace"))[-1000:].strip()
 
     def stop(self) -> None:
         assert self._watcher.stdin

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +15,7 @@ from kit.engines.base import Trained
 from kit.engines.h2o import facts, frames, tree_api
 from kit.engines.h2o.clean_csv import conformed
 from kit.engines.h2o.cluster import quietly
+from kit.engines.h2o.masking import masked_binary, masked_mojo
 from kit.engines.h2o.parsing import Route
 from kit.errors import KitError
 from kit.tables import read
@@ -44,15 +44,19 @@ def describe(model: Any, score: Any) -> Trained:
     import h2o
 
     _check_readable(model)
-    with _scratch() as folder, ExitStack() as made:
-        if not _is_frame(score):
-            table = read.as_table(score)
-            table = conformed(table.select(_inputs(model, table.column_names)), facts.input_domains(model))
-            score, _ = frames.send(table, table.column_names, folder, Route(upload=True))
-            made.callback(h2o.remove, score)
-            if score.nrows != len(table):
-                raise KitError(f"H2O finds {score.nrows:,} rows where there are {len(table):,}")
-        return export(model, {"score": predict(model, score, folder)}, frames.download(score, folder), folder)
+    with _scratch() as folder:
+        if _is_frame(score):
+            return export(model, {"score": predict(model, score, folder)}, None, folder)
+        table = read.as_table(score)
+        table = conformed(table.select(_inputs(model, table.column_names)), facts.input_domains(model))
+        frame, _ = frames.send(table, table.column_names, folder, Route(upload=True))
+        try:
+            if frame.nrows != len(table):
+                raise KitError(f"H2O finds {frame.nrows:,} rows where there are {len(table):,}")
+            predictions = {"score": predict(model, frame, folder)}
+            return export(model, predictions, frames.download(frame, folder), folder)
+        finally:
+            h2o.remove(frame)
 
 
 def as_table(rows: Any) -> pa.Table:
@@ -83,24 +87,24 @@ def predict(model: Any, frame: Any, folder: Path) -> Predictions:
     return Predictions(len(table), dict(zip(names, numbers, strict=False)), labels, label="predict")
 
 
-def export(model: Any, predictions: dict[str, Predictions], scored: pa.Table, folder: Path) -> Trained:
+def export(model: Any, predictions: dict[str, Predictions], held: pa.Table | None, folder: Path) -> Trained:
+    """`held` has the scored rows as H2O parsed them, where the kit has read them too."""
     import h2o
 
-    files = {BINARY_FILE: Path(h2o.download_model(model, str(folder), filename=BINARY_FILE)).read_bytes()}
-    content, notes = _mojo(model, folder), []
+    binary = Path(h2o.download_model(model, str(folder), filename=BINARY_FILE)).read_bytes()
+    content = _mojo(model, folder)
     trees = _trees(model, content)
+    files, notes = {}, []
+    if masked := masked_binary(model, binary):
+        files[BINARY_FILE] = masked
+    else:
+        notes.append("H2O's binary model is left out, since it may quote a credential.")
     if content:
-        files[MOJO_FILE] = content
+        files[MOJO_FILE] = masked_mojo(model, content)
     else:
         notes.append(
             f"H2O {h2o.__version__} reserves MOJO export for licensed users, so the trees come from its "
             f"public tree API, which does not show {'; '.join(trees.spec.hidden)}."
-        )
-    if facts.launched_with_secret(model):
-        files = {}
-        notes.append(
-            "H2O's own model files are left out: they quote the options of the cluster's JVMs, "
-            "and one of those looks like a credential."
         )
     return Trained(
         engine="h2o",
@@ -113,7 +117,7 @@ def export(model: Any, predictions: dict[str, Predictions], scored: pa.Table, fo
         history=facts.history(model),
         importances=facts.importances(model),
         notes=notes,
-        scored_as=scored,
+        scored_as=held,
     )
 
 
@@ -149,7 +153,9 @@ def _inputs(model: Any, available: list[str]) -> list[str]:
 
 
 def _is_frame(rows: object) -> bool:
-    return "h2o" in sys.modules and isinstance(rows, sys.modules["h2o"].H2OFrame)
+    import h2o
+
+    return isinstance(rows, h2o.H2OFrame)
 
 
 @contextmanager

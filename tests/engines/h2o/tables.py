@@ -1,8 +1,12 @@
+import zipfile
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 
 from kit.engines.job import load_job
 from kit.engines.parameters import to_parameters
+from tests.execute.commands import stored_bytes
 
 FEATURES = ["depth", "slope", "soil", "town"]
 
@@ -10,6 +14,15 @@ FEATURES = ["depth", "slope", "soil", "town"]
 def job_of(data, **given):
     values = {"experiment": "plots", "data": str(data), "features": FEATURES, "target": "tall", "id": "plot"}
     return load_job(to_parameters(values | {"rounds": 4, "seed": 1} | given))
+
+
+def unpacked_bytes(run):
+    """All that a run holds, with its MOJO unpacked."""
+    content = stored_bytes(run)
+    for mojo in Path(run.path).glob("model.zip"):
+        with zipfile.ZipFile(mojo) as archive:
+            content += b"".join(map(archive.read, archive.namelist()))
+    return content
 
 
 def plots(rows=3000, *, seed=0):

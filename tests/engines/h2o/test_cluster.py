@@ -97,9 +97,10 @@ def test_a_port_taken_at_the_last_moment_is_given_up(monkeypatch):
 
 def test_a_jvm_that_cannot_start_says_why(monkeypatch, tmp_path):
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
-    monkeypatch.setenv("JAVA_TOOL_OPTIONS", "-XX:+NoSuchOption")
-    with pytest.raises(KitError, match=r"(?s)did not start.*NoSuchOption"), cluster.own_cluster():
+    monkeypatch.setenv("JAVA_TOOL_OPTIONS", "-Ddb.pwd=hunter2 -XX:NoSuchOption=hunter2")
+    with pytest.raises(KitError, match=r"(?s)did not start.*NoSuchOption") as error, cluster.own_cluster():
         pass
+    assert "hunter2" not in str(error.value)
     assert not list(tmp_path.iterdir())
 
 

@@ -20,7 +20,7 @@ from kit.engines.h2o.cluster import connected
 from kit.errors import KitError
 from kit.execute.explain.retraining import plan
 from kit.runs.store import find_runs, write_run
-from tests.engines.h2o.tables import FEATURES, job_of, plots
+from tests.engines.h2o.tables import FEATURES, job_of, plots, unpacked_bytes
 from tests.execute.commands import REPROKIT, running, stored_bytes, write_parameters
 
 LOGIN = ("me", "hunter/2")
@@ -101,6 +101,7 @@ def test_the_fix_makes_two_nodes_agree_with_the_users_cluster(url, run_of, monke
     facts = cloud.record.training.cluster
     assert [facts[key] for key in ("nodes", "processors", "chunks", "reproducible")] == [2, 2, 8, True]
     assert cloud.record.environment["java.version"]
+    assert "model.bin" in cloud.record.files and b"java.io.tmpdir" not in unpacked_bytes(cloud)
 
     theirs = run_of(cluster=with_login(url))
     found = kit.compare(cloud, theirs)
@@ -156,7 +157,7 @@ def test_a_wrong_login_and_another_release_are_refused(url, run_of, monkeypatch)
 def test_a_notify_file_attaches_and_a_password_among_jvm_options_is_not_stored(
     java, run_of, tmp_path, monkeypatch
 ):
-    monkeypatch.setenv("JAVA_TOOL_OPTIONS", "-Djavax.net.ssl.keyStorePassword=hunter2")
+    monkeypatch.setenv("JAVA_TOOL_OPTIONS", "-Ddb.pwd=hunter2é/<\\ -Xmx1g")
     port = jvm.free_port()
     node = jvm.Node("theirs", port, [port], threads=1)
     try:
@@ -165,9 +166,8 @@ def test_a_notify_file_attaches_and_a_password_among_jvm_options_is_not_stored(
         run = run_of(cluster=str(tmp_path / "notify"), rounds=1)
     finally:
         node.stop()
-    assert sorted(run.record.files) == ["predictions.parquet", "trees.parquet"]
-    assert "credential" in run.record.notes[0]
-    assert b"hunter2" not in stored_bytes(run)
+    assert "model.bin" in run.record.files
+    assert b"hunter2" not in unpacked_bytes(run)
 
 
 def test_addresses(tmp_path):

@@ -1,4 +1,8 @@
 import re
+import threading
+from functools import partial
+from http.server import HTTPServer, SimpleHTTPRequestHandler
+from pathlib import Path
 
 import h2o
 import numpy as np
@@ -15,7 +19,7 @@ from kit.engines.h2o.training import train_connected
 from kit.engines.job import held_out
 from kit.errors import KitError
 from kit.runs.store import write_run
-from tests.engines.h2o.tables import FEATURES, job_of, plots
+from tests.engines.h2o.tables import FEATURES, job_of, plots, unpacked_bytes
 
 
 @pytest.fixture(scope="module")
@@ -276,6 +280,22 @@ def test_a_live_model_takes_frames_or_pandas_and_leaves_no_frame(model, frame):
     assert frame.nrows == 3000 and h2o.get_model(model.model_id)
     assert from_frame.record.scorer.mismatches == from_pandas.record.scorer.mismatches == 0
     np.testing.assert_array_equal(*(run.predictions().numbers["p_yes"] for run in (from_frame, from_pandas)))
+
+
+@pytest.mark.parametrize("calibrated", [False, True])
+def test_the_token_of_a_url_that_h2o_imported_is_not_stored(calibrated, files, folder):
+    with HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=files)) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        frame = h2o.import_file(f"http://127.0.0.1:{server.server_port}/valid.csv?sig=hunter2")
+        server.shutdown()
+    calibration = {"calibrate_model": True, "calibration_frame": frame} if calibrated else {}
+    model = H2OGradientBoostingEstimator(ntrees=2, **calibration).train(FEATURES, "tall", frame)
+    run = kit.record(model, score=frame)
+    assert b"hunter2" not in unpacked_bytes(run)
+    assert "model.bin" in run.record.files or calibrated
+    for mojo in Path(run.path).glob("model.zip"):
+        assert kit.compare(run, mojo).verdict == "identical"
+        assert h2o.upload_mojo(str(mojo)).varimp()[0][0] == model.varimp()[0][0]
 
 
 def test_live_models_are_compared(model, frame):
