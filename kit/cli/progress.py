@@ -21,5 +21,5 @@ def show_progress(progress: Progress) -> None:
         took = "" if record.seconds is None else f" after {record.seconds:.1f} s"
         kept = "" if record.status == "ok" else f", stored as {run.path}"
         print_text(f"{place} {record.status}{took}{kept}", err=True)
-        for line in filter(None, [record.error, *record.notes, progress.unsent]):
+        for line in filter(None, [record.error, *record.remarks, progress.unsent]):
             print_text(f"    {line}", err=True)

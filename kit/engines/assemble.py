@@ -7,7 +7,7 @@ from collections.abc import Mapping
 
 import pyarrow as pa
 
-from kit.engines.base import Job, Rows, Trained
+from kit.engines.base import Job, Trained
 from kit.engines.labels import is_number
 from kit.engines.metrics import measure
 from kit.engines.parameters import Parameters, scrubbed
@@ -15,7 +15,7 @@ from kit.errors import KitError
 from kit.locations import without_credentials
 from kit.runs.environment import capture
 from kit.runs.fingerprint import fingerprint
-from kit.runs.record import PREDICTIONS_FILE, TREES_FILE, Data, Record, ScorerCheck
+from kit.runs.record import PREDICTIONS_FILE, TREES_FILE, Data, Fingerprint, Record, ScorerCheck
 from kit.runs.store import new_identity
 from kit.tables.stored import write_stored
 from kit.trees.selfcheck import check_scorer
@@ -24,23 +24,22 @@ from kit.trees.table import write_forest
 
 def assemble_job(job: Job, trained: Trained, *, seconds: float) -> tuple[Record, dict[str, bytes]]:
     asked = job.parameters
-    outcomes = [name for name in (asked.target, asked.weight, asked.offset) if name]
+    scored = fingerprint(job.score.table.select(job.features))
+    labelled = [*job.features, *filter(None, [asked.target, asked.weight, asked.offset])]
+    data = {}
+    for role, rows in {
+        "train": job.train,
+        "valid": job.valid,
+        "score": job.score,
+        "unsplit": job.unsplit,
+    }.items():
+        if rows:
+            digest = scored if role == "score" else fingerprint(rows.table.select(labelled), like=scored)
+            data[role] = Data(fingerprint=digest, location=without_credentials(rows.location), form="frame")
 
-    def data_of(rows: Rows, others: list[str]) -> Data:
-        digest = fingerprint(rows.table.select([*job.features, *others]))
-        return Data(fingerprint=digest, location=without_credentials(rows.location), form="frame")
-
-    data = {"train": data_of(job.train, outcomes)}
-    judged = {}
-    if job.valid:
-        data["valid"], judged["valid"] = data_of(job.valid, outcomes), job.valid.table
-    data["score"] = data_of(job.score, [])
-    if job.unsplit:
-        data["unsplit"] = data_of(job.unsplit, outcomes)
-    held_out = job.score.location != job.train.location and asked.target in job.score.table.column_names
-    if held_out and not _copies_training_file(job, data["score"]):
+    judged = {"valid": job.valid.table} if job.valid else {}
+    if asked.target in job.score.table.column_names and not _scores_training_rows(job, scored):
         judged["score"] = job.score.table
-
     metrics: dict[str, float] = {}
     for role, table in judged.items():
         weighted = asked.weight in table.column_names and is_number(table[asked.weight])
@@ -91,12 +90,12 @@ def assemble(
     return record, trained.files | stored
 
 
-def _copies_training_file(job: Job, score: Data) -> bool:
-    """Whether the scored file holds the very rows of the training file, in any order."""
+def _scores_training_rows(job: Job, scored: Fingerprint) -> bool:
+    """Whether the scored file is the training file, or holds its very rows in any order."""
+    if job.score.location == job.train.location:
+        return True
     whole = (job.unsplit or job.train).table
-    if len(whole) != score.fingerprint.rows:
-        return False
-    return fingerprint(whole.select(job.features)).row_set == score.fingerprint.row_set
+    return len(whole) == scored.rows and fingerprint(whole.select(job.features)).row_set == scored.row_set
 
 
 def _check(trained: Trained, scored: pa.Table) -> tuple[ScorerCheck | None, list[str]]:

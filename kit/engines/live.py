@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from dataclasses import replace
 from typing import Any
 
@@ -30,18 +31,21 @@ _VOUCH = "If you trained it here, say so with train=(X, y)."
 def assemble_live(
     engine: Engine, model: Any, asked: Parameters, *, score: Any, train: Any, ids: Any
 ) -> tuple[Record, dict[str, bytes]]:
+    if any(isinstance(rows, str | os.PathLike) for rows in (score, train)):
+        raise KitError("kit.record takes the rows as the model gets them, not a path: load the file first")
     table = engine.as_table(score)
     if not len(table):
         raise KitError("score has no rows")
     keys = None if ids is None else _ids(engine, ids, table)
     trained = _with_known_settings(engine.describe(model, score), vouched_for=train is not None)
     spec = trained.forest.spec
-    coded = _features(table, spec)
-    data = {"score": Data(fingerprint=fingerprint(coded), form=_form(score))}
+    coded = _features(table, spec)  # the rows whose categories gave the model its codes, as far as is known
+    scored = fingerprint(coded)
+    data = {"score": Data(fingerprint=scored, form=_form(score))}
     if train is not None:
         rows, outcomes = _rows_and_outcomes(train)
         coded = _training_table(engine, rows, outcomes, spec)
-        data = {"train": Data(fingerprint=fingerprint(coded), form=_form(rows))} | data
+        data = {"train": Data(fingerprint=fingerprint(coded, like=scored), form=_form(rows))} | data
     trained = replace(trained, forest=with_level_names(trained.forest, coded))
     return assemble(trained, asked, data, table, ids=keys)
 

@@ -82,10 +82,8 @@ def store_run(settings: Settings, job: Job, trained: Trained) -> Run:
     record, files = assemble_job(job, trained, seconds=time.monotonic() - settings.started)
     run = publish(settings.store, record, files)
     _say(f"{count(len(trained.forest.trees), 'tree')}, trained on {record.training.device}")
-    for line in [*(f"{name}: {value:.6g}" for name, value in record.metrics.items()), *record.notes]:
+    for line in [*(f"{name}: {value:.6g}" for name, value in record.metrics.items()), *record.remarks]:
         _say(line)
-    if record.scorer and record.scorer.mismatches:
-        _say(f"The kit's scorer disagrees with {record.engine} on some rows, so traces may be wrong")
     if not under_runner():
         _say(f"Stored at {run.path}")
     return run

@@ -15,13 +15,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from kit.arrow import to_numpy
+from kit.arrow import from_numpy, to_numpy
 from kit.errors import KitError
 from kit.numeric import Array, splitmix
 from kit.runs.record import ColumnDigest, Fingerprint
 from kit.tables.frames import plain_values
 
-_INTEGER_TYPES = tuple(map(np.dtype, ("<u1", "<i1", "<i2", "<i4", "<i8", "<u8")))
+_INTEGER_TYPES = [
+    (kind, np.iinfo(kind).min, np.iinfo(kind).max) for kind in ("<u1", "<i1", "<i2", "<i4", "<i8", "<u8")
+]
 
 
 class _Canonical(NamedTuple):
@@ -39,12 +41,15 @@ class _Canonical(NamedTuple):
         return _sha256(self.meaning, self.values.dtype.str.encode(), in_order, b"%d" % missing)
 
 
-def fingerprint(table: pa.Table) -> Fingerprint:
+def fingerprint(table: pa.Table, *, like: Fingerprint | None = None) -> Fingerprint:
+    """`like` only saves time: a column that it holds too is not sorted again."""
+    known = {digest.ordered: digest.values for digest in like.columns.values()} if like else {}
     digests = {}
     rows = _RowHashes(len(table))
     for name in sorted(table.column_names):
         column = _canonical(table[name])
-        digests[name] = ColumnDigest(values=column.order_free(), ordered=column.ordered())
+        ordered = column.ordered()
+        digests[name] = ColumnDigest(values=known.get(ordered) or column.order_free(), ordered=ordered)
         rows.add(column.values)
         if column.missing is not None:
             rows.add(column.missing)
@@ -94,10 +99,9 @@ class _RowHashes:
 
 
 def _canonical(column: pa.Array | pa.ChunkedArray) -> _Canonical:
-    column = plain_values(column)
-    if column.null_count == len(column):
-        return _Canonical(b"", np.zeros(len(column), np.uint8), np.ones(len(column), bool))
     meaning, numbers = _as_numbers(column)
+    if numbers.null_count == len(numbers):
+        return _Canonical(b"", np.zeros(len(numbers), np.uint8), np.ones(len(numbers), bool))
     if not numbers.null_count:
         values = to_numpy(numbers)
         if values.dtype.kind != "f" or not np.isnan(values).any():
@@ -113,19 +117,25 @@ def _canonical(column: pa.Array | pa.ChunkedArray) -> _Canonical:
 
 
 def _narrowest(values: Array) -> Array:
-    low, high = values.min().item(), values.max().item()
-    for dtype in _INTEGER_TYPES:
-        if np.iinfo(dtype).min <= low and high <= np.iinfo(dtype).max:
+    is_float = values.dtype.kind == "f"
+    start = values[:8]  # mostly enough to find a fraction
+    if not is_float or (start == np.trunc(start)).all():
+        low, high = values.min().item(), values.max().item()
+        dtype = next((kind for kind, least, most in _INTEGER_TYPES if least <= low and high <= most), None)
+        if dtype is not None:
             integers = np.ascontiguousarray(values, dtype)
-            if values.dtype.kind != "f" or np.array_equal(integers, values):
+            if not is_float or np.array_equal(integers, values):
                 return integers
-            break
-    return values.astype("<f8") + 0.0  # the sum turns -0.0 into 0.0
+    return np.add(values, 0.0, dtype="<f8")  # the sum turns -0.0 into 0.0
 
 
-def _as_numbers(column: pa.Array) -> tuple[bytes, pa.Array]:
+def _as_numbers(column: pa.Array | pa.ChunkedArray) -> tuple[bytes, pa.Array]:
     kind = column.type
-    if pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_boolean(kind):
+    if pa.types.is_dictionary(kind):
+        return _levels_as_numbers(column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column)
+    column = plain_values(column)
+    is_number = pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_boolean(kind)
+    if is_number or column.null_count == len(column):
         return b"", column
     if pa.types.is_timestamp(kind) or pa.types.is_duration(kind):
         return _ticks(column)
@@ -142,6 +152,18 @@ def _as_numbers(column: pa.Array) -> tuple[bytes, pa.Array]:
     ends = np.cumsum(to_numpy(pc.binary_length(levels)), dtype="<i8")
     content = np.frombuffer(levels.buffers()[2] or b"", np.uint8, ends[-1])
     return meaning + _sha256(ends, content).encode(), pc.sort_indices(order).take(encoded.indices)
+
+
+def _levels_as_numbers(column: pa.DictionaryArray) -> tuple[bytes, pa.Array]:
+    """Each level is converted once, and one that no row has does not count."""
+    used = np.full(len(column.dictionary), -1)
+    codes = to_numpy(column.indices.drop_null())
+    used[codes] = codes
+    levels = pa.DictionaryArray.from_arrays(from_numpy(used, negative_is_null=True), column.dictionary)
+    meaning, numbers = _as_numbers(plain_values(levels))
+    return meaning, numbers.take(column.indices) if numbers.null_count < len(numbers) else pa.nulls(
+        len(column)
+    )
 
 
 def _ticks(column: pa.Array) -> tuple[bytes, pa.Array]:

@@ -104,6 +104,12 @@ class Record(Struct, kw_only=True):
         return (self.error or "no reason recorded").strip().partition("\n")[0].removesuffix(", at:")
 
     @property
+    def remarks(self) -> list[str]:
+        """What to tell whoever has just made the run."""
+        doubt = f"The kit's scorer disagrees with {self.engine} on some rows, so traces may be wrong."
+        return [*self.notes, doubt] if self.scorer and self.scorer.mismatches else self.notes
+
+    @property
     def source(self) -> Data | None:
         """The training data as it was given, before any validation share was split off."""
         return self.data.get("unsplit") or self.data.get("train")

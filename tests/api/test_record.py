@@ -233,7 +233,7 @@ def test_a_scorer_mismatch_is_recorded():
     """LightGBM takes a frame's columns by position, and the kit's scorer takes them by name."""
     model = lightgbm_booster()
     run = kit.record(model, score=X[["count", "size", "soil type", "wet"]])
-    assert run.record.scorer.mismatches > 0
+    assert run.record.scorer.mismatches > 0 and "disagrees" in run.record.remarks[0]
     assert sum("disagrees" in note for note in kit.compare(run, model).notes) == 1
 
 
@@ -257,6 +257,7 @@ def test_a_run_that_the_store_refuses_is_kept(tmp_path, monkeypatch):
         (booster, {"score": X[:0]}, "no rows"),
         (booster, {"score": X[["size", "count"]]}, "feature"),
         (lightgbm_booster, {"score": NUMBERS}, "number of features"),
+        (booster, {"score": "rows.csv"}, "not a path"),
         (booster, {"train": X}, "lacks the target"),
         (booster, {"train": (X, Y[:5])}, "5 targets"),
         (booster, {"ids": FRAME["count"]}, "repeated"),

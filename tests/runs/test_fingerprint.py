@@ -11,6 +11,7 @@ from kit.errors import KitError
 from kit.runs.fingerprint import fingerprint, ordered_digest
 
 TABLE = pa.table({"n": [3, 1, 2, 1], "x": [0.5, None, -1.5, 2.0], "city": ["b", "a", None, "é"]})
+NO_CODE = pa.array([None], pa.int8())
 DAY = datetime.datetime(2024, 1, 31)
 
 
@@ -30,7 +31,7 @@ def test_digests_never_change():
         [[1, 0], [1.0, -0.0], [True, False], pa.array([1, 0], pa.uint8()), np.float16([1, 0])],
         [[0.5, None, 0.0], [0.5, np.nan, -0.0], np.float32([0.5, -np.nan, 0])],
         [[2**60, None], [2.0**60, np.nan], pa.array([2**60, None], pa.uint64())],
-        [[None], [np.nan], pa.array([None], pa.string())],
+        [[None], [np.nan], pa.array([None], pa.string()), pa.DictionaryArray.from_arrays(NO_CODE, ["a"])],
         [[1, 2, None], pa.chunked_array([[1], [], [2, None]], pa.int8()), pa.array([9, 1, 2, None])[1:]],
         [[7, 5], pa.array([7, 5]).dictionary_encode()],
         [
@@ -56,6 +57,7 @@ def test_different_values_differ():
         *([0, 2**53], [0, 2**53 + 1], [None, 2**53], [None, 2**53 + 1], [0.0, 2.0**64]),
         *(pa.array([0, 2**64 - 1], pa.uint64()), pa.array([0, 1], pa.timestamp("s"))),
         *(pa.array([0, 1], pa.timestamp("ns")), pa.array([0, 1], pa.duration("s"))),
+        *([0] * 8 + [0.5], [0] * 9),
         *([0, 0.1], np.float32([0, 0.1]), [1, 4], [2, 3], [1, 1], [2, 2], [0, 0], [None, None]),
         *(["0", "1"], ["a", "bc"], ["ab", "c"], ["", "a"], [None, "a"], ["a", "a"], ["", ""]),
         *([Decimal("1"), Decimal("1")], [Decimal("10"), Decimal("1")]),
@@ -91,6 +93,11 @@ def test_row_set_is_equal_only_for_the_same_rows(data):
     a, b = (fingerprint(pa.table(dict(zip("abcd", side, strict=True)))) for side in (columns, moved))
     same_rows = sorted(map(repr, rows)) == sorted(map(repr, zip(*moved, strict=True)))
     assert (a.row_set == b.row_set) == same_rows
+
+
+def test_another_tables_digests_change_nothing():
+    for other in (TABLE, TABLE.take([2, 0, 3, 1]), TABLE.rename_columns(["x", "n", "city"])):
+        assert fingerprint(TABLE, like=fingerprint(other)) == fingerprint(TABLE)
 
 
 def test_no_rows_and_nested_values():

@@ -103,7 +103,9 @@ def predict(model: Any, spec: Spec, rows: Any) -> Predictions:
         # An array's columns go by position.
         outputs = partial(model.predict, matrix, validate_features=matrix.feature_names is not None)
     else:
-        outputs = partial(xgboost.XGBModel.predict, model, rows)  # a classifier's own gives labels
+        from xgboost.sklearn import XGBModel
+
+        outputs = partial(XGBModel.predict, model, rows)  # a classifier's own gives labels
     used = (0, spec.rounds_used)
     if spec.link == "argmax":  # multi:softmax would give labels alone
         return from_margins(spec, outputs(iteration_range=used, output_margin=True))
