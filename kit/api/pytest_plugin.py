@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import shlex
 import sys
+import warnings
 from collections.abc import Generator, Sequence
 from contextlib import ExitStack
 from typing import Any
@@ -41,6 +42,14 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
         marks = metafunc.definition.iter_markers("parametrize")
         if not any(FIXTURE in str(mark.args[0] if mark.args else mark.kwargs["argnames"]) for mark in marks):
             metafunc.parametrize(FIXTURE, seeds, indirect=True)
+
+
+def pytest_collection_finish(session: pytest.Session) -> None:
+    seeded = (FIXTURE in getattr(item, "fixturenames", ()) for item in session.items)
+    if session.config.getoption("repro_seeds") is not None and session.items and not any(seeded):
+        warnings.warn(
+            pytest.PytestWarning(f"--repro-seeds did nothing: no test uses {FIXTURE}"), stacklevel=1
+        )
 
 
 @pytest.fixture(name=FIXTURE)

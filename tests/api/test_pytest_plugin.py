@@ -70,6 +70,10 @@ def test_it_is_inert_until_used(monkeypatch, tmp_path):
     assert "1 passed" in run().stdout
 
 
+def test_seeds_that_no_test_uses_are_pointed_out():
+    assert "no test uses repro_seed" in run("--repro-seeds", "0:4", "-k", "plain").stdout
+
+
 def test_bad_seeds_are_a_usage_error():
     done = run("--repro-seeds", "5:2")
     assert done.returncode == 4 and "holds no seed" in done.stderr
