@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from decimal import ROUND_CEILING, Context
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -74,11 +75,7 @@ def error_spread(errors: ArrayLike, *, rates: Sequence[float] = DEFAULT_RATES) -
 
 def rounded_up(value: float) -> float:
     """The value to three digits and never below it, so that a printed tolerance passes when typed back."""
-    if value == 0 or not math.isfinite(value):
-        return value
-    digits, exponent = f"{value:.2e}".replace(".", "").split("e")
-    nearest, above = (float(f"{int(digits) + step}e{int(exponent) - 2}") for step in (0, 1))
-    return nearest if nearest >= value else above
+    return float(Context(prec=3, rounding=ROUND_CEILING).create_decimal(repr(float(value))))
 
 
 def _tolerance(ranked: Array, rate: float) -> Tolerance:

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from kit import KitError
-from kit.checks import CannotCheck, CheckFailed, assert_close, trial
+from kit.checks import CannotCheck, CheckFailed, assert_close, notes
 from tests.checks.failing import failure, outcome
 
 NAN, INF = np.nan, np.inf
@@ -127,11 +127,11 @@ def test_an_array_with_the_cuda_interface_is_fetched():
 
 
 def test_the_error_is_noted_whether_or_not_the_check_passes(monkeypatch):
-    monkeypatch.setattr(trial, "current", trial.Notes())
+    monkeypatch.setattr(notes, "current", notes.Notes(print))
     assert_close([1.25], [1], rtol=0.5)
-    assert trial.current.error == 0.25
+    assert notes.current.error == 0.25
     failure(assert_close, [3.0], [1], atol=0.5)
-    assert trial.current.error == 1.5
+    assert notes.current.error == 1.5
 
 
 def test_a_failure_survives_the_way_to_another_process():

@@ -52,7 +52,7 @@ def judge_command(seed: int, status: int, out: str, err: str, digest: str | None
     if status == 0 and (failed := _failed(both)):  # as `pytest | tee log` exits
         return Trial(seed, "fail", cleaned(f"exit status 0, but it printed: {failed}"))
     if status in _MAY_HAVE_RUN_NOTHING and (nothing := _nothing_ran(both)):
-        return Trial(seed, "not_run", cleaned(f"no test ran: {nothing}"))
+        return Trial(seed, "not_run", cleaned(f"the test runner reports: {nothing}"))
     if status == 0:
         return Trial(seed, "pass", digest=digest)
     return Trial(seed, "fail", _reason(status, out, err), digest)
@@ -72,7 +72,7 @@ def _nothing_ran(output: str) -> str | None:
     if summaries and not any(re.search(r"\d (x?passed|failed|error)", each) for each in summaries):
         return summaries[-1]
     if "The following tests did not run:" in output and not _CTEST_PASS.search(output):
-        return "CTest skipped them all"
+        return "every test was skipped"
     found = _NOTHING_RAN.search(output)
     return " ".join(found[0].split()) if found else None
 

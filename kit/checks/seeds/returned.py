@@ -71,9 +71,12 @@ class Returned:
             self._number(float(value) if isinstance(value, float) else complex(value), place)
         elif numpy and isinstance(value, numpy.ndarray | numpy.generic) and not value.dtype.hasobject:
             self._array(numpy, value, place)
-        elif value is None or isinstance(value, _EXACT):
-            is_number = isinstance(value, int) and not isinstance(value, bool | Enum)
-            self._add(hex(value) if is_number else repr(value))  # repr refuses very long integers
+        elif isinstance(value, int) and not isinstance(value, bool | Enum):
+            self._add(hex(value))  # repr refuses very long ones
+        elif value is None or isinstance(value, _EXACT) or (numpy and isinstance(value, numpy.dtype)):
+            self._add(repr(value))
+        elif isinstance(value, type | ModuleType):
+            self._add(f"{getattr(value, '__module__', '')}.{value.__name__}")
         elif isinstance(value, Decimal):
             if not value.is_finite():
                 self._nonfinite(value.is_nan(), place)
@@ -153,10 +156,9 @@ class Returned:
         if hasattr(kind, "__float__") or hasattr(kind, "__complex__"):
             with suppress(TypeError):  # a symbolic expression need not have a value
                 self._number(complex(value), place)
-        if not isinstance(value, type | ModuleType):
-            state: Any = object.__getstate__(value)
-            for attributes in state if isinstance(state, tuple) else [state]:  # its dictionary, its slots
-                self._attributes(attributes or {}, place)
+        state: Any = object.__getstate__(value)
+        for attributes in state if isinstance(state, tuple) else [state]:  # its dictionary, and its slots
+            self._attributes(attributes or {}, place)
 
     def _attributes(self, attributes: Mapping[str, Any], place: str) -> None:
         for name in sorted(attributes):
@@ -177,8 +179,11 @@ def _is_failed_result(value: Any) -> bool:
 
 def _says_no(value: Any) -> bool:
     """False, or truth values alone with a False among them, as `return a == b` gives."""
-    if isinstance(value, tuple) and len(value) == 2 and _is_truth(value[0]) and _says_no(value[0]):
-        return True  # a verdict, and its reason or its measure
+    if isinstance(value, tuple) and len(value) == 2:
+        verdict, reason = value
+        # An array of truth values beside numbers is a mask, and no verdict.
+        if (isinstance(reason, str) or not getattr(verdict, "ndim", 0)) and _says_no(verdict):
+            return True
     if not _is_truth(value):
         return False
     if (members := _members(value)) is not None:

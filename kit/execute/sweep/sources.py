@@ -16,7 +16,6 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-import kit
 from kit.execute.sweep.protocol import Facts, Stamp
 
 MOST_ENTRIES = 50_000  # under a command's folder
@@ -127,4 +126,4 @@ def _native_libraries() -> list[str]:
 def _installed_folders() -> tuple[str, ...]:
     folders = [sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages()]
     folders += [entry for entry in {*sys.path} - {*folders, ""} if any(Path(entry).glob("*.dist-info"))]
-    return tuple(f"{folder}/" for folder in (*folders, *kit.__path__))
+    return tuple(f"{folder}/" for folder in (*folders, Path(__file__).parents[2]))

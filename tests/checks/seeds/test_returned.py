@@ -11,6 +11,7 @@ import pyarrow as pa
 import pytest
 import scipy.optimize
 import scipy.sparse
+import scipy.stats
 
 from kit.checks.outcome import Result
 from kit.checks.seeds.function import run_trial
@@ -132,6 +133,12 @@ def test_saying_no_is_a_failure(value):
 )
 def test_plain_values_pass(value):
     assert trial(value).outcome == "pass"
+
+
+def test_a_mask_beside_its_values_is_no_verdict_and_a_statistic_is_seen_whole():
+    values = np.arange(3.0)
+    assert trial((values > 1, values)).outcome == "pass"
+    assert trial(scipy.stats.ttest_1samp(values, 0)).digest.isalnum()
 
 
 def test_digests_tell_values_apart():
