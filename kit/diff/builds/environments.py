@@ -149,8 +149,11 @@ def _follows(later: Build, earlier: Build) -> bool:
 def _part(line: list[Build], reader: Reader) -> tuple[list[Build], list[Build]]:
     """The runs that stand, and the rest. Shards of a suite or of a sweep's seeds stand side by side."""
     latest, *others = line
+    shards = list(takewhile(lambda build: _of_one_round(latest, build), others))
+    if not shards:
+        return [latest], others
     standing, covered = [latest], reader.outcomes(latest.run).keys
-    for build in takewhile(lambda build: _of_one_round(latest, build), others):
+    for build in shards:
         rows = reader.outcomes(build.run)
         if _same_code(standing, build):
             repeats = among(rows.keys, covered)

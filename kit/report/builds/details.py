@@ -15,7 +15,7 @@ _OUTCOMES = {
     "hang": "hang",
     "crash": "crash",
 }
-_LAST_LINES, _LONGEST_LINE = 3, 200
+_LAST_LINES, _LONGEST_LINE = 3, 120
 
 
 def findings(check: dict[str, Any]) -> list[str]:
@@ -63,7 +63,7 @@ def excerpt(message: str) -> list[str]:
     """Whole lines: an assertion names its cause in the first, and a stack or a test's output in the last."""
     first, *rest = [line.rstrip() for line in message.splitlines() if line.strip()] or [""]
     lines = [first, *(["…"] if rest[_LAST_LINES:] else []), *rest[-_LAST_LINES:]]
-    return [line if len(line) <= _LONGEST_LINE else f"{line[:_LONGEST_LINE]}…" for line in lines]
+    return [line if len(line) <= _LONGEST_LINE else f"{line[: _LONGEST_LINE - 1]}…" for line in lines]
 
 
 def _results(results: list[dict[str, Any]]) -> Iterator[str]:
