@@ -25,6 +25,7 @@ _QUOTATION = r"""(?<!\w)(?P<mark>['"])(?P<quoted>(?:\\.|.)*?)(?:(?P=mark)(?!\w)|
 _WORD = r"""[^\s'"()\[\]{}.,:;?!]\S*?(?=[.,:;?!)\]}]*(?:\s|$))"""  # without the punctuation around it
 _QUOTATION_OR_WORD = re.compile(f"{_QUOTATION}|{_WORD}")
 _PLAIN_WORD = re.compile(r"[a-z_]{2,}(?:'[a-z]+)?")
+_MORE_WORDS = "a allocate axis broadcast column columns dimension dtype input label labels rows shape unable"
 
 
 def storable(notebook: NotebookNode) -> bytes:
@@ -49,29 +50,30 @@ def storable(notebook: NotebookNode) -> bytes:
 def error_text(error: NotebookNode, cell: NotebookNode, notebook: NotebookNode) -> str:
     """An error's message, with `...` for all that is not known to come from code.
 
-    What stays is what stands in the notebook's code, which is stored anyway, and plain lower-case words that
-    Python's manual or the failing library's source uses. The kit's own messages quote any value.
+    What stays is what stands in the notebook's code, which is stored anyway, or in the failing library's, and
+    the plain lower-case words of Python's manual. The kit's own messages put any value in quotation marks.
     """
     message = without_credentials(error.evalue).strip()
     if _KEEP_OUTPUT in cell.metadata.tags:
         return message
-    code = without_credentials("\n".join(each.source for each in notebook.cells if each.cell_type == "code"))
+    sources = [each.source for each in notebook.cells if each.cell_type == "code"]
+    code = without_credentials("\n".join([*sources, _library_source(error)]))
     is_own = error.ename == "KitError"
     start = message if is_own else message.partition("\n")[0][:_LONGEST_ERROR]
-    words = _manual_words() | _library_words(error)
 
     def is_code(text: str) -> bool:
-        # Any small number is likely to stand somewhere in the code.
+        # It takes a letter, as any small number is likely to stand somewhere in the code.
         return bool(re.search(r"[^\W\d]", text) and re.search(rf"(?<!\w){re.escape(text)}(?!\w)", code))
 
     def shown(found: re.Match[str]) -> str:
         if found["mark"]:
-            return found[0] if is_code(found["quoted"]) else "'...'"
+            is_type = found["quoted"].isidentifier() and start.startswith(" object ", found.end())
+            return found[0] if is_type or is_code(found["quoted"]) else "'...'"
         opens = start[: found.start()][-2:] in ("", "] ")  # the sentence, as after [Errno 2]
         word = found[0][0].lower() + found[0][1:] if opens else found[0]
-        return found[0] if is_own or word in words or is_code(found[0]) else "..."
+        return found[0] if is_own or word in _manual_words() or is_code(found[0]) else "..."
 
-    text = start if f"({start})" in code or is_code(start) else _QUOTATION_OR_WORD.sub(shown, start)
+    text = start if f"exit({start})" in code or is_code(start) else _QUOTATION_OR_WORD.sub(shown, start)
     return re.sub(r"\.\.\.( \.\.\.)+", "...", text if start == message else f"{text} ...")
 
 
@@ -79,13 +81,13 @@ def _places(error: NotebookNode) -> list[re.Match[str]]:
     return [place for entry in error.traceback if (place := _PLACE.match(_COLOUR.sub("", entry)))]
 
 
-def _library_words(error: NotebookNode) -> set[str]:
-    """Those around the innermost frame that lies in an installed package."""
+def _library_source(error: NotebookNode) -> str:
+    """The lines around the innermost frame in an installed package. The user's modules may hold secrets."""
     for place in reversed(_places(error)):
         if "-packages/" in (place["file"] or ""):
             lines, at = linecache.getlines(str(Path(place["file"]).expanduser())), int(place["line"])
-            return set(_PLAIN_WORD.findall("".join(lines[max(0, at - 20) : at + 10]).lower()))
-    return set()
+            return "".join(lines[max(0, at - 20) : at + 10])
+    return ""
 
 
 @cache
@@ -93,7 +95,7 @@ def _manual_words() -> set[str]:
     """Messages from compiled code have no source at hand, but share their words with the manual."""
     from pydoc_data.topics import topics
 
-    return set(_PLAIN_WORD.findall(" ".join(topics.values()).lower())) | {"a"}
+    return set(_PLAIN_WORD.findall(" ".join(topics.values()).lower())) | set(_MORE_WORDS.split())
 
 
 def _is_harmless(output: NotebookNode, source: str) -> bool:

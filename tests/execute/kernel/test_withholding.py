@@ -22,6 +22,7 @@ STORED = {
     "getattr(os, name)": "module 'os' has no attribute '...'",
     "open(name)": "[...] No such file or directory: '...'",
     "eval(f'{token} {age}')": "invalid syntax (..., line ...)",
+    "None.fit()": "'NoneType' object has no attribute 'fit'",
     "xgb.train()": "name 'xgb' is not defined",
     "pandas.DataFrame()['Hieght']": "'Hieght'",
     "assert age < 0, 'needs 3 Volcanoes'": "needs 3 Volcanoes",
