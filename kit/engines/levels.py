@@ -7,10 +7,13 @@ import pyarrow as pa
 
 from kit.engines.base import with_spec
 from kit.trees.forest import Forest
+from kit.trees.habits import habits_of
 
 
 def with_level_names(forest: Forest, rows: pa.Table) -> Forest:
     """`rows` has the model's features in its order, with the categories that gave the codes."""
+    if not habits_of(forest.spec).drops_level_names:
+        return forest
     features = list(forest.spec.features)
     for place, feature in enumerate(features):
         if feature.categorical and feature.levels is None and pa.types.is_dictionary(rows[place].type):
