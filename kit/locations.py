@@ -78,6 +78,15 @@ def reaching(location: Location, *, to_write: bool = False) -> Iterator[tuple[Ab
         raise trouble(location, error) from None
 
 
+@contextmanager
+def naming(location: Location) -> Iterator[None]:
+    """Put the file's name before any message."""
+    try:
+        yield
+    except KitError as error:
+        raise KitError(f"cannot read {without_credentials(location)}: {error}") from None
+
+
 def trouble(location: Location, error: BaseException) -> KitError:
     shown = without_credentials(location)
     error = _behind(error)

@@ -18,11 +18,6 @@ MAX_BYTES = 256 << 20
 _MAX_RATIO = 100
 
 
-def expansion_limit(packed: int) -> int:
-    """How many bytes an archive of this size may expand to."""
-    return max(MAX_BYTES, _MAX_RATIO * packed)
-
-
 def gunzip(content: bytes) -> bytes:
     whole = io.BytesIO()
     with unpacking(), gzip.open(io.BytesIO(content)) as stream:
@@ -35,20 +30,28 @@ def gunzip(content: bytes) -> bytes:
 class Zip:
     def __init__(self, content: bytes) -> None:
         with unpacking():
-            self._archive = zipfile.ZipFile(io.BytesIO(content))
+            self._archive, self._packed = zipfile.ZipFile(io.BytesIO(content)), len(content)
+        self.names = [member.filename for member in self._archive.infolist() if not member.is_dir()]
+        self._checked = False
+
+    def read(self, name: str) -> bytes:
+        if not self._checked:
+            self.check()
+        member = self._archive.getinfo(name)
+        with unpacking(), self._archive.open(member) as stream:
+            # Reading one byte more lets zipfile check the sum, and no false size make it read on.
+            return stream.read(member.file_size + 1)
+
+    def check(self) -> None:
+        """Refuse an archive that is not safe to unpack. Its names can be listed all the same."""
         members = self._archive.infolist()
-        self.names = [member.filename for member in members if not member.is_dir()]
-        _check_expansion(sum(member.file_size for member in members), len(content))
+        _check_expansion(sum(member.file_size for member in members), self._packed)
         # zipfile puts no bound on what the other methods produce.
         if any(member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for member in members):
             raise KitError("the archive is not compressed with deflate: unpack it yourself")
         if len(set(self.names)) < len(self.names):
             raise KitError("the archive is damaged (it holds two files of one name): pack it again")
-
-    def read(self, name: str) -> bytes:
-        with unpacking(), self._archive.open(name) as stream:
-            # Reading one byte more lets zipfile check the sum, and no false size make it read on.
-            return stream.read(self._archive.getinfo(name).file_size + 1)
+        self._checked = True
 
 
 def unpack(content: bytes) -> bytes:
@@ -72,11 +75,11 @@ def unpacking() -> Iterator[None]:
         yield
     except (OSError, EOFError, ValueError, RuntimeError, zlib.error, zipfile.BadZipFile) as error:
         raise KitError(
-            f"the archive cannot be unpacked, as it is damaged, cut short or locked ({str(error)[:200]}): "
+            f"the archive is damaged, cut short or locked, and cannot be unpacked ({str(error)[:200]}): "
             "copy it again"
         ) from None
 
 
 def _check_expansion(expanded: int, packed: int) -> None:
-    if expanded > (limit := expansion_limit(packed)):
+    if expanded > (limit := max(MAX_BYTES, _MAX_RATIO * packed)):
         raise KitError(f"the archive expands past the limit of {limit:,} bytes: unpack it yourself")

@@ -12,13 +12,13 @@ import pyarrow as pa
 
 from kit.arrow import to_numpy
 from kit.errors import KitError
-from kit.locations import read_bytes
+from kit.locations import naming, read_bytes
 from kit.numeric import Array
 from kit.tables.archives import unpack
 from kit.tables.frames import as_table, library_of, plain_values
 from kit.tables.names import find_column, has_names, positions
 from kit.tables.predictions import Predictions
-from kit.tables.read import PARQUET, index_columns, is_text, naming, parse_table
+from kit.tables.read import PARQUET, index_columns, is_text, parse_table
 
 LABEL_NAMES = ("predict", "prediction", "label", "class")
 

@@ -5,15 +5,14 @@ from __future__ import annotations
 import io
 import math
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from tokenize import TokenError
 
 import numpy as np
 import pyarrow as pa
 
 from kit.errors import KitError
-from kit.locations import Location, read_bytes, without_credentials
+from kit.locations import Location, naming, read_bytes
 from kit.tables.archives import unpack
 from kit.tables.frames import as_table
 from kit.tables.names import UNNAMED, find_column, has_names
@@ -39,15 +38,6 @@ def read_table(location: Location, *, identifiers: Sequence[str] = ()) -> pa.Tab
         table = parse_table(unpack(content), identifiers=identifiers)
     indexes = [name for name in index_columns(table) if name not in identifiers]
     return table.drop_columns(indexes)
-
-
-@contextmanager
-def naming(location: Location) -> Iterator[None]:
-    """Put the file's name before any message."""
-    try:
-        yield
-    except KitError as error:
-        raise KitError(f"{without_credentials(location)}: {error}") from None
 
 
 def index_columns(table: pa.Table) -> list[str]:

@@ -9,7 +9,7 @@ import zipfile
 from typing import IO, TYPE_CHECKING
 
 from kit.errors import KitError
-from kit.locations import Location, reaching, without_credentials
+from kit.locations import Location, naming, reaching
 from kit.tables.archives import GZIP, ZIP, gunzip, unpacking
 from kit.trees import lightgbm, mojo, xgboost
 from kit.trees.forest import Forest
@@ -64,14 +64,11 @@ _REFUSALS = {
 
 def read_model(location: Location) -> Forest | None:
     """The model in a file or an unpacked MOJO. None if it is no model, and so may be a table."""
-    with reaching(location) as (files, path):
-        try:
-            if files.isdir(path):
-                return _read_folder(files, path)
-            with files.open(path, "rb") as file:
-                return _read_file(file, files.size(path))
-        except KitError as error:
-            raise KitError(f"cannot read {without_credentials(location)}: {error}") from None
+    with reaching(location) as (files, path), naming(location):
+        if files.isdir(path):
+            return _read_folder(files, path)
+        with files.open(path, "rb") as file:
+            return _read_file(file, files.size(path))
 
 
 def _read_folder(files: AbstractFileSystem, path: str) -> Forest | None:

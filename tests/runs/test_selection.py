@@ -52,5 +52,5 @@ def test_runs_that_were_copied_into_an_experiment_count_whether_zipped_or_nested
     archive = Path(shutil.make_archive(tmp_path / "trial/laptop", "zip", tmp_path / "laptop"))
     assert selected(tmp_path) == [here.record, zipped.record, nested.record]
     archive.write_bytes(archive.read_bytes()[:-50])
-    with pytest.raises(KitError, match=r"laptop\.zip is damaged"):
+    with pytest.raises(KitError, match=r"laptop\.zip: the archive is damaged"):
         selected(tmp_path)
