@@ -29,12 +29,14 @@ class Gatherer:
     store: locations.Location | None
     id_column: str | None = None  # the one that a run to come will match its rows by
     _selected: bool = False
+    _names: set[str] = field(default_factory=set)
     _runs: list[Side] = field(default_factory=list)
 
     def sides(self, things: Sequence[Any], *, expect: int | None) -> list[Side]:
         return enough(self.gather(things), expect=expect)
 
     def gather(self, things: Sequence[Any]) -> list[Side]:
+        self._names = {os.fspath(thing) for thing in things if isinstance(thing, str | os.PathLike)}
         sides = [side for position, thing in enumerate(things, 1) for side in self._sides_of(thing, position)]
         if self._selected:
             # A run that met only itself would pass for reproduced.
@@ -69,7 +71,9 @@ class Gatherer:
             elif locations.exists(locations.join(path, "model.ini")):
                 return [self._file(path)]
         self._selected = True
-        return [Side.of_run(run) for run in select_runs(path, place=place, where=self.where)]
+        experiment = os.fspath(thing).rpartition("@")[0]
+        two = {f"{experiment}@previous", f"{experiment}@latest"} <= self._names
+        return [Side.of_run(run) for run in select_runs(path, place=place, where=self.where, two=two)]
 
     def _file(self, path: str) -> Side:
         from kit.trees.read import read_model

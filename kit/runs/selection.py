@@ -59,9 +59,12 @@ def _one_of(local: str, in_store: str) -> str:
 
 
 def select_runs(
-    folder: str, *, place: str | None = None, where: Mapping[str, object] | None = None
+    folder: str, *, place: str | None = None, where: Mapping[str, object] | None = None, two: bool = False
 ) -> list[Run]:
-    """The runs of one experiment or, with `place`, of one of its batches."""
+    """The runs of one experiment or, with `place`, of one of its batches.
+
+    `two` says that @previous is set against @latest. Where there is only one batch, they are its last two runs.
+    """
     shown, where = locations.without_credentials(folder), where or {}
     runs = find_runs(folder)
     if not runs:
@@ -73,13 +76,11 @@ def select_runs(
     if place and chosen:
         # The status does not choose the batch, or a night on which all failed would be passed over.
         candidates = filter_runs(runs, {key: value for key, value in where.items() if key != "status"})
-        batches = list(dict.fromkeys(map(_batch, candidates)))
-        if len(batches) < _PLACES[place]:
-            raise KitError(
-                f"{shown} has no @{place}, as these runs were all made at once. "
-                "To compare them with each other, leave out @previous and @latest"
-            )
-        chosen = [run for run in chosen if _batch(run) == batches[-_PLACES[place]]]
+        unit = _batch if not two or len(set(map(_batch, candidates))) > 1 else _identity
+        units = list(dict.fromkeys(map(unit, candidates)))
+        if len(units) < _PLACES[place]:
+            raise KitError(f"{shown} has no @{place}: nothing was run before its newest batch")
+        chosen = [run for run in chosen if unit(run) == units[-_PLACES[place]]]
         shown += f"@{place}"
     if not chosen:
         raise KitError(f"no run in {shown} meets {listed(f'{key}={value}' for key, value in where.items())}")
@@ -89,6 +90,10 @@ def select_runs(
 def _batch(run: Run) -> str:
     """The runs of one `reprokit run` count as one: its last two cells say nothing of the night before."""
     return run.record.batch or run.record.id
+
+
+def _identity(run: Run) -> str:
+    return run.record.id
 
 
 def filter_runs(runs: list[Run], where: Mapping[str, object]) -> list[Run]:
