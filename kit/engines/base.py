@@ -60,8 +60,6 @@ class Trained:
     history: dict[str, list[float | None]] = field(default_factory=dict)  # per round, as "valid.rmse"
     importances: dict[str, float | None] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
-    # The library cannot tell this model from one that was loaded and then given these settings.
-    maybe_loaded: bool = False
     # The scored rows as the engine held them, where that can differ from the table (its own CSV parser).
     # The scorer check then uses these. They are never stored.
     scored_as: pa.Table | None = None

@@ -9,7 +9,7 @@ from typing import Any
 import pyarrow as pa
 
 from kit.engines.assemble import assemble
-from kit.engines.base import Engine, Trained
+from kit.engines.base import Engine
 from kit.engines.job import check_ids
 from kit.engines.levels import with_level_names
 from kit.engines.parameters import Parameters
@@ -25,7 +25,6 @@ _LOADED = (
     "The model was loaded or trained further, or cannot be told from one that was. So its settings are "
     "unknown, and the environment is the one that scored it."
 )
-_VOUCH = "If you trained it here, say so with train=(X, y)."
 
 
 def assemble_live(
@@ -37,7 +36,9 @@ def assemble_live(
     if not len(table):
         raise KitError("score has no rows")
     keys = None if ids is None else _ids(engine, ids, table)
-    trained = _with_known_settings(engine.describe(model, score), vouched_for=train is not None)
+    trained = engine.describe(model, score)
+    if trained.resolved is None:
+        trained = replace(trained, training=Training(), notes=[_LOADED, *trained.notes])
     spec = trained.forest.spec
     coded = _features(table, spec)  # the rows whose categories gave the model its codes, as far as is known
     scored = fingerprint(coded)
@@ -48,13 +49,6 @@ def assemble_live(
         data = {"train": Data(fingerprint=fingerprint(coded, like=scored), form=_form(rows))} | data
     trained = replace(trained, forest=with_level_names(trained.forest, coded))
     return assemble(trained, asked, data, table, ids=keys)
-
-
-def _with_known_settings(trained: Trained, *, vouched_for: bool) -> Trained:
-    if trained.resolved is not None and (vouched_for or not trained.maybe_loaded):
-        return trained
-    note = f"{_LOADED} {_VOUCH}" if trained.maybe_loaded else _LOADED
-    return replace(trained, resolved=None, training=Training(), notes=[note, *trained.notes])
 
 
 def _features(table: pa.Table, spec: Spec) -> pa.Table:

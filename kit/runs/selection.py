@@ -63,7 +63,7 @@ def select_runs(
 ) -> list[Run]:
     """The runs of one experiment or, with `place`, of one of its batches.
 
-    `two` says that @previous is set against @latest. Where there is only one batch, they are its last two runs.
+    `two` says that @previous is set against @latest. With only one batch, they are its last two runs.
     """
     shown, where = locations.without_credentials(folder), where or {}
     runs = find_runs(folder)

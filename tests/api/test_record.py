@@ -107,13 +107,17 @@ def test_a_loaded_booster_stays_unknown_after_eval(intercept):
 
 
 @pytest.mark.parametrize("intercept", [{}, {"base_score": 0.25}])
-def test_a_loaded_booster_stays_unknown_when_it_is_given_settings(intercept):
-    trained = xgboost.train({"subsample": 0.5, "max_depth": 3} | intercept, matrix(), 2)
-    reloaded = xgboost.Booster({"max_depth": 3}, model_file=trained.save_raw())
-    reloaded.eval(matrix())
+def test_a_trained_booster_has_its_settings_without_its_training_data(intercept):
+    trained = xgboost.train({"subsample": 0.5, "seed": 3} | intercept, matrix(), 2)
+    record = kit.record(trained, score=X).record
+    assert (record.resolved["subsample"], record.training.seed) == (0.5, 3)
+
+
+def test_a_loaded_booster_stays_unknown_when_it_is_given_settings():
+    reloaded = xgboost.Booster({"max_depth": 3}, model_file=booster().save_raw())
+    reloaded.predict(matrix())
     record = kit.record(reloaded, score=X).record
     assert (record.resolved, record.training) == (None, Training())
-    assert "train=(X, y)" in record.notes[0] or not intercept
 
 
 def test_a_model_that_was_trained_further_has_unknown_settings(tmp_path):

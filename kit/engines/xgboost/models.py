@@ -92,7 +92,6 @@ def described(
         training=Training() if resolved is None else config.training_of(booster, resolved),
         environment=config.build(),
         importances={name: float(np.sum(gain)) for name, gain in gains.items()},
-        maybe_loaded=resolved is not None and not certain,
     )
 
 
