@@ -19,7 +19,7 @@ from kit.arrow import from_numpy, strings
 from kit.runs.outcomes import OUTCOMES, Outcome
 
 MESSAGE_LIMIT = 4_000
-_BATCH_ROWS = 32_768
+_BATCH_ROWS = 8192
 
 
 class CheckResult(NamedTuple):

@@ -47,8 +47,6 @@ def run_sweep(request: Request, *, say: Callable[[str], None] = lambda text: Non
     check, seeds, experiment = request.check(), parse_seeds(request.seeds), request.experiment_name
     if getattr(sys.modules["__main__"], "IS_SWEEP_WORKER", False):
         raise KitError('a swept file starts a sweep itself: put that under `if __name__ == "__main__":`')
-    if request.stored and not under_runner():
-        check_store(request.store)
     provide(check.packages)
     began, tally = time.monotonic(), Tally(seeds)
     with ExitStack() as held:
@@ -63,6 +61,8 @@ def run_sweep(request: Request, *, say: Callable[[str], None] = lambda text: Non
         if request.resume:
             say(f"Going on after {count(tally.done, 'seed')}." if tally.done else _NOTHING_TO_RESUME)
         with dealt(pool, tally.waiting(), journal.keep, spare=spare) as batches:
+            if request.stored and not under_runner():
+                check_store(request.store)  # while the first worker starts
             table = _table(request.check_name, chain(journal.earlier(), _counted(batches, tally, say)))
         pool.rest()
         result = tally.result(

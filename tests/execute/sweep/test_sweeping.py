@@ -185,6 +185,7 @@ def test_what_is_absent_or_skipped_is_no_pass(source):
         ("", {"check": lambda seed: None}, "top level of a file"),
         ("", {"command": "true", "seed_env": "S"}, "either"),
         ("", {"check": None, "command": "true"}, "go together"),
+        ("import time\ndef check(seed): time.sleep(600)", {"store": "check.py/store"}, "check.py/store"),
         ("", {"timeout": float("nan")}, "timeout"),
         ("", {"failure_rate": 5}, "between 0 and 1"),
     ],
