@@ -12,7 +12,7 @@ from benchmarks.harness import Result, peak_memory, timed
 from benchmarks.inputs import ROWS, Name, booster, model_file, scored_file, scored_rows, stored_run
 from kit.tables.read import as_table
 from kit.trees.read import read_model
-from kit.trees.score import predict
+from kit.trees.scoring.score import predict
 
 _SCORED = 100_000
 _LEAF_SAMPLE = 20_000

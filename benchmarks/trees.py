@@ -13,7 +13,7 @@ import xgboost
 import kit
 from benchmarks.harness import Result, allocated, timed
 from benchmarks.inputs import Name, booster, model_file, stored_run
-from kit.diff.trees import TreeDiff
+from kit.diff.trees.tree_diff import TreeDiff
 from kit.runs.run import Run
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from decimal import ROUND_CEILING, Context
 from typing import Any
 
 import numpy as np
@@ -64,6 +65,11 @@ def largest_finite(*arrays: Array) -> float:
             peak = float(np.abs(values[np.isfinite(values)]).max(initial=0))
         largest = max(largest, peak)
     return largest
+
+
+def rounded_up(value: float, *, digits: int = 3) -> float:
+    """Never below the value, so that a printed tolerance passes when typed back."""
+    return float(Context(prec=digits, rounding=ROUND_CEILING).create_decimal(repr(float(value))))
 
 
 def ulp_gap(a: Array, b: Array) -> Array:

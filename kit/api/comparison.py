@@ -19,8 +19,8 @@ if TYPE_CHECKING:
     from kit.diff.causes import Cause
     from kit.diff.gate import Gate
     from kit.diff.pair import Pair
-    from kit.diff.rows import RowDiff
-    from kit.diff.trees import TreeDiff
+    from kit.diff.rows.row_diff import RowDiff
+    from kit.diff.trees.tree_diff import TreeDiff
 
 
 class Comparison:

@@ -12,8 +12,7 @@ import numpy as np
 from kit import numeric
 from kit.checks.arrays import coarsest, place, to_host, widened
 from kit.checks.outcome import CannotCheck, Result, conclude, tolerance_or
-from kit.checks.tolerance import rounded_up
-from kit.numeric import Array
+from kit.numeric import Array, rounded_up
 from kit.text import count
 
 

@@ -5,13 +5,12 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from decimal import ROUND_CEILING, Context
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from kit.errors import KitError
-from kit.numeric import Array
+from kit.numeric import Array, rounded_up
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -71,11 +70,6 @@ def error_spread(errors: ArrayLike, *, rates: Sequence[float] = DEFAULT_RATES) -
         quantiles={name: _finite(ranked[rank - 1]) for name, rank in ranks.items()},
         tolerances=[_tolerance(ranked, rate) for rate in rates],
     )
-
-
-def rounded_up(value: float) -> float:
-    """The value to three digits and never below it, so that a printed tolerance passes when typed back."""
-    return float(Context(prec=3, rounding=ROUND_CEILING).create_decimal(repr(float(value))))
 
 
 def _tolerance(ranked: Array, rate: float) -> Tolerance:

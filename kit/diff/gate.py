@@ -10,7 +10,7 @@ import numpy as np
 
 from kit.diff.metrics import Metric
 from kit.diff.pair import Pair
-from kit.diff.rows import RowDiff
+from kit.diff.rows.row_diff import RowDiff
 from kit.diff.study import Study
 from kit.errors import KitError
 

@@ -9,18 +9,18 @@ from typing import TYPE_CHECKING
 
 from kit.diff.causes import Cause
 from kit.diff.causes.ranking import diagnose
-from kit.diff.matching import Matching
 from kit.diff.metrics import Metric, first_parting, held_out
 from kit.diff.records import Fact, compare_facts
 from kit.diff.row_evidence import Evidence, GivenRows, same_rows
 from kit.diff.side import Side
-from kit.diff.trees import TreeDiff
+from kit.diff.trees.matching import Matching
+from kit.diff.trees.tree_diff import TreeDiff
 from kit.diff.verdict import Verdict, worst
 from kit.errors import KitError
 from kit.text import count, listed
 
 if TYPE_CHECKING:
-    from kit.diff.trace import Tracer
+    from kit.diff.tracing.tracer import Tracer
 
 _ONE_SIDED = {"features": "feature names", "input order": "feature names", "category codes": "category names"}
 

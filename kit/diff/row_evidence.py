@@ -9,18 +9,18 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from kit.diff.alignment import NoCommonGround
-from kit.diff.counterpart import narrowed
-from kit.diff.rows import RowDiff
+from kit.diff.rows.alignment import NoCommonGround
+from kit.diff.rows.counterpart import narrowed
+from kit.diff.rows.row_diff import RowDiff
 from kit.diff.side import Side
-from kit.diff.trees import TreeDiff
+from kit.diff.trees.tree_diff import TreeDiff
 from kit.diff.verdict import VERDICTS
 from kit.text import listed
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
-    from kit.diff.trace import Tracer
+    from kit.diff.tracing.tracer import Tracer
     from kit.runs.record import Fingerprint
     from kit.tables.predictions import Predictions
     from kit.trees.forest import Forest
@@ -130,7 +130,7 @@ class Evidence:
 
     def _score(self, given: GivenRows) -> None:
         """The kit scores every side that has trees, so that both meet the same rounding."""
-        from kit.trees.inputs import columns_read_as_codes
+        from kit.trees.scoring.inputs import columns_read_as_codes
 
         runs_apart = self.a.run and self.b.run and not self.stored
         self.unchecked = (
@@ -159,7 +159,7 @@ class Evidence:
     def _predict(self, side: Side, given: GivenRows) -> Predictions:
         if side.predictions is not None and self._holds_given_rows(side):
             return side.predictions
-        from kit.trees.score import predict
+        from kit.trees.scoring.score import predict
 
         assert side.forest is not None
         return given.keyed(predict(side.forest, given.table))
@@ -170,7 +170,7 @@ class Evidence:
         return self._new_tracer(self._given.table, self._given.table)
 
     def _new_tracer(self, table_a: pa.Table, table_b: pa.Table) -> Tracer:
-        from kit.diff.trace import Tracer
+        from kit.diff.tracing.tracer import Tracer
 
         assert self._trees is not None
         a, b = self._trees.a, self._trees.b
@@ -207,7 +207,7 @@ class Evidence:
 
     @cached_property
     def tracer(self) -> Tracer | None:
-        from kit.trees.response import is_scorable
+        from kit.trees.scoring.response import is_scorable
 
         if self._trees is None or self.tables is None:
             return None

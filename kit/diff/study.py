@@ -11,11 +11,11 @@ import numpy as np
 from kit.diff.causes import Cause
 from kit.diff.causes.groups import FactorTable, Separation, factor_table, separate
 from kit.diff.causes.ranking import diagnose
-from kit.diff.matching import Matching
 from kit.diff.metrics import Spread, seed_spread
 from kit.diff.pair import Pair
 from kit.diff.row_evidence import GivenRows, same_rows
 from kit.diff.side import Side
+from kit.diff.trees.matching import Matching
 from kit.diff.verdict import VERDICTS, Verdict
 from kit.numeric import Array
 from kit.runs.neighbours import experiment_folder

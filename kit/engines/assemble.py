@@ -18,8 +18,8 @@ from kit.runs.fingerprint import fingerprint
 from kit.runs.record import PREDICTIONS_FILE, TREES_FILE, Data, Fingerprint, Record, ScorerCheck
 from kit.runs.store import new_identity
 from kit.tables.stored import write_stored
-from kit.trees.selfcheck import check_scorer
-from kit.trees.table import write_forest
+from kit.trees.scoring.selfcheck import check_scorer
+from kit.trees.stored import write_forest
 
 
 def assemble_job(job: Job, trained: Trained, *, seconds: float) -> tuple[Record, dict[str, bytes]]:

@@ -13,7 +13,7 @@ import pyarrow as pa
 from kit.engines.base import Job
 from kit.engines.parameters import suggestion
 from kit.errors import KitError
-from kit.trees.columns import feature_columns
+from kit.trees.scoring.columns import feature_columns
 from kit.trees.spec import Spec
 
 _TIME_AND_SOURCE = re.compile(r"^\[[0-9:]{8}\] \S+ | at \S+, line \d+ \.$")

@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from kit.engines.base import with_spec
 from kit.trees.forest import Forest
-from kit.trees.habits import habits_of
+from kit.trees.scoring.habits import habits_of
 
 
 def with_level_names(forest: Forest, rows: pa.Table) -> Forest:

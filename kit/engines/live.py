@@ -18,7 +18,7 @@ from kit.runs.fingerprint import fingerprint
 from kit.runs.record import Data, Record, Training
 from kit.tables.frames import library_of, zero_filled
 from kit.tables.names import find_column, has_names
-from kit.trees.columns import feature_columns
+from kit.trees.scoring.columns import feature_columns
 from kit.trees.spec import Spec
 
 _LOADED = (

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from kit.numeric import Array
 from kit.tables.predictions import Predictions
-from kit.trees.response import respond
+from kit.trees.scoring.response import respond
 from kit.trees.spec import Spec
 
 

@@ -8,9 +8,9 @@ from typing import Any
 import msgspec
 
 from kit.diff.pair import Pair
-from kit.diff.rows import RowDiff
+from kit.diff.rows.row_diff import RowDiff
 from kit.diff.study import Study
-from kit.diff.trees import Difference, TreeDiff
+from kit.diff.trees.tree_diff import Difference, TreeDiff
 from kit.report import wording
 from kit.report.privacy import Privacy
 from kit.report.tables import shown_rows

@@ -6,7 +6,7 @@ import shlex
 from typing import TYPE_CHECKING
 
 from kit.diff.pair import Pair
-from kit.diff.trees import TreeDiff
+from kit.diff.trees.tree_diff import TreeDiff
 from kit.errors import KitError
 from kit.locations import Location, without_credentials
 from kit.numeric import DEFAULT_TOLERANCE

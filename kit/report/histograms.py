@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kit.diff.rows import RowDiff
+from kit.diff.rows.row_diff import RowDiff
 from kit.numeric import Array
 
 _MOST_BINS = 14

@@ -8,7 +8,7 @@ from kit.diff.causes import Cause
 from kit.diff.metrics import Metric, Spread
 from kit.diff.pair import Pair
 from kit.diff.study import Study
-from kit.diff.trees import Difference, TreeDiff
+from kit.diff.trees.tree_diff import Difference, TreeDiff
 from kit.diff.verdict import Verdict
 from kit.report import wording
 from kit.report.palette import KIND_MEANINGS

@@ -1,6 +1,6 @@
 """Colours that colour-blind readers can tell apart (Okabe and Ito's), and what each stands for."""
 
-from kit.diff.nodes import Kind
+from kit.diff.trees.nodes import Kind
 
 KIND_COLOURS = {
     Kind.SAME: "#e4e7eb",

@@ -6,7 +6,6 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from decimal import ROUND_CEILING, Context
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -16,8 +15,9 @@ from kit.diff.causes.groups import Separation
 from kit.diff.records import NOT_SET, Fact
 from kit.diff.side import Side
 from kit.diff.study import Study
-from kit.diff.trees import TreeDiff
+from kit.diff.trees.tree_diff import TreeDiff
 from kit.errors import KitError
+from kit.numeric import rounded_up
 from kit.trees.forest import Forest
 
 HIDDEN = "(redacted)"
@@ -141,11 +141,6 @@ class Privacy:
         trees = self._study.lead_pair.trees
         classes = (trees.a.spec.classes or trees.b.spec.classes or ()) if trees else ()
         return {label: f"#{index}" for index, label in enumerate(dict.fromkeys(classes))}
-
-
-def rounded_up(value: float, *, digits: int) -> float:
-    """Upwards, so that a tolerance that passes still does."""
-    return float(Context(prec=digits, rounding=ROUND_CEILING).create_decimal(repr(value)))
 
 
 def _host(side: Side) -> str | None:

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from kit.diff.rows import RowDiff
+from kit.diff.rows.row_diff import RowDiff
+from kit.numeric import rounded_up
 from kit.report import histograms, wording
-from kit.report.privacy import Privacy, rounded_up
+from kit.report.privacy import Privacy
 
 
 class RowFigures:

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from kit.diff.rows import RowDiff
-from kit.diff.trees import TreeDiff
+from kit.diff.rows.row_diff import RowDiff
+from kit.diff.trees.tree_diff import TreeDiff
 from kit.numeric import Array
 from kit.report.privacy import Privacy
 from kit.report.wording import number

@@ -9,15 +9,15 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from kit.diff.nodes import Kind
-from kit.diff.trees import TreeDiff
+from kit.diff.trees.nodes import Kind
+from kit.diff.trees.tree_diff import TreeDiff
 from kit.report import wording
 from kit.report.privacy import Privacy
 from kit.text import count
 from kit.trees.forest import LEAF, Forest
 
 if TYPE_CHECKING:
-    from kit.diff.partings import Moved
+    from kit.diff.tracing.partings import Moved
 
 COLUMNS = 6  # boxes side by side, at most
 _MOST_BOXES = 40

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kit.diff.trees import TreeDiff
+from kit.diff.trees.tree_diff import TreeDiff
 from kit.numeric import Array
 from kit.report.privacy import Privacy
 

@@ -8,12 +8,12 @@ from collections.abc import Collection, Iterator, Sequence
 import numpy as np
 
 from kit.diff.causes import Cause
-from kit.diff.nodes import Kind
 from kit.diff.pair import MovingSplit, Pair
-from kit.diff.rows import RowDiff
+from kit.diff.rows.row_diff import RowDiff
 from kit.diff.side import Side
 from kit.diff.study import Study
-from kit.diff.trees import Difference, TreeDiff
+from kit.diff.trees.nodes import Kind
+from kit.diff.trees.tree_diff import Difference, TreeDiff
 from kit.report.privacy import HIDDEN, Privacy
 from kit.text import count, listed
 from kit.trees.forest import LEAF, Forest, Missing

@@ -59,7 +59,7 @@ class Run:
         return content
 
     def forest(self) -> Forest | None:
-        from kit.trees.table import read_forest
+        from kit.trees.stored import read_forest
 
         return read_forest(self.read(TREES_FILE)) if TREES_FILE in self.record.files else None
 

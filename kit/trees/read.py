@@ -11,9 +11,11 @@ from typing import IO, TYPE_CHECKING
 from kit.errors import KitError
 from kit.locations import Location, naming, reaching
 from kit.tables.archives import GZIP, ZIP, gunzip, unpacking
-from kit.trees import lightgbm, mojo, xgboost
 from kit.trees.forest import Forest
+from kit.trees.lightgbm import reader as lightgbm
+from kit.trees.mojo import reader as mojo
 from kit.trees.parsing import RECORD_INSTEAD
+from kit.trees.xgboost import reader as xgboost
 
 if TYPE_CHECKING:
     from fsspec import AbstractFileSystem

@@ -14,7 +14,7 @@ from kit.diff.study import Study
 from kit.runs.record import PREDICTIONS_FILE, TREES_FILE
 from kit.runs.store import write_run
 from kit.tables.stored import write_stored
-from kit.trees.table import write_forest
+from kit.trees.stored import write_forest
 from tests import samples
 
 

@@ -1,4 +1,4 @@
-"""CUDA against the CPU: live where there is a GPU, and from kept runs everywhere. See docs/many-machines.md."""
+"""CUDA against the CPU: live where there is a GPU, and from kept runs. See docs/many-machines.md."""
 
 import os
 import subprocess

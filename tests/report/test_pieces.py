@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import kit
-from kit.diff.nodes import Kind
+from kit.diff.trees.nodes import Kind
 from kit.report.histograms import Bin, absolute_histogram, beyond, tolerance_steps, ulp_histogram
 from kit.report.overview import share
 from kit.report.privacy import Privacy

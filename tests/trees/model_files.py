@@ -74,7 +74,7 @@ def numbers(predictions):
 
 @cache
 def lightgbm_text():
-    from tests.trees.scoring import lightgbm_model, training_data
+    from tests.trees.scoring.models import lightgbm_model, training_data
 
     booster, _ = lightgbm_model(*training_data(rows=200), rounds=3, num_leaves=5)
     return booster.model_to_string().encode()

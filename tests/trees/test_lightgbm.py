@@ -7,11 +7,11 @@ import pyarrow as pa
 import pytest
 
 from kit.errors import KitError
-from kit.trees.lightgbm import parse
-from kit.trees.score import predict
+from kit.trees.lightgbm.reader import parse
+from kit.trees.scoring.score import predict
 from kit.trees.spec import Feature
 from tests.trees.model_files import bare_table, differences, lightgbm_text, numbers, replaced
-from tests.trees.scoring import lightgbm_model, training_data
+from tests.trees.scoring.models import lightgbm_model, training_data
 
 QUIET = {"verbose": -1, "num_threads": 1, "min_data_in_leaf": 2, "min_data_per_group": 2, "cat_smooth": 1}
 PLAIN = ["regression", "regression_l1", "huber", "fair", "quantile", "mape", "poisson", "gamma", "tweedie"]

@@ -8,8 +8,8 @@ import pyarrow.csv
 import pytest
 
 from kit.errors import KitError
-from kit.trees.mojo import parse
-from kit.trees.score import predict
+from kit.trees.mojo.reader import parse
+from kit.trees.scoring.score import predict
 from tests.trees.model_files import differences, edited_mojo, numbers, replaced, saved, unzipped, zipped
 
 FILES = saved("h2o-3.46")

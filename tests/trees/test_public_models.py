@@ -8,7 +8,7 @@ from sklearn.datasets import load_svmlight_file
 
 from kit.errors import KitError
 from kit.trees.read import read_model
-from kit.trees.score import margins, predict
+from kit.trees.scoring.score import margins, predict
 from tests.trees.model_files import bare_table, numbers
 
 

@@ -20,9 +20,9 @@ import xgboost
 
 from kit.errors import KitError
 from kit.trees.read import read_model
-from kit.trees.table import read_forest, write_forest
+from kit.trees.stored import read_forest, write_forest
 from tests.trees.model_files import differences, lightgbm_text, replaced, saved, unzipped, zipped
-from tests.trees.scoring import lightgbm_model, training_data, xgboost_model
+from tests.trees.scoring.models import lightgbm_model, training_data, xgboost_model
 
 # name: the engine, the file, and an edit that renames a feature
 FORMATS = {

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from kit.trees.assemble import assemble
-from kit.trees.h2o_spec import ARITHMETIC
+from kit.trees.mojo.spec import ARITHMETIC
 from kit.trees.spec import Feature, Spec
 from kit.trees.visible import BITSET_RANGES, as_visible
 

@@ -8,9 +8,9 @@ import xgboost
 
 from kit.errors import KitError
 from kit.trees.parsing import to_float32
-from kit.trees.score import margins, predict
+from kit.trees.scoring.score import margins, predict
 from kit.trees.spec import Feature
-from kit.trees.xgboost import parse
+from kit.trees.xgboost.reader import parse
 from tests.samples import needs_level_names
 from tests.trees.model_files import (
     RELEASES,

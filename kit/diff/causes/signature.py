@@ -12,8 +12,8 @@ from enum import StrEnum
 
 import numpy as np
 
-from kit.diff.nodes import Kind
-from kit.diff.trees import Difference, TreeDiff
+from kit.diff.trees.nodes import Kind
+from kit.diff.trees.tree_diff import Difference, TreeDiff
 from kit.numeric import Array, absolute_gap, largest_finite
 from kit.text import count, listed
 from kit.trees.forest import LEAF

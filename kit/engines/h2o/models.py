@@ -21,8 +21,8 @@ from kit.errors import KitError
 from kit.tables import read
 from kit.tables.predictions import Predictions
 from kit.text import listed
-from kit.trees import mojo
 from kit.trees.forest import Forest
+from kit.trees.mojo import reader as mojo
 
 BINARY_FILE = "model.bin"
 MOJO_FILE = "model.zip"

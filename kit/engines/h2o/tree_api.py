@@ -12,7 +12,7 @@ from kit.engines.h2o import facts
 from kit.errors import KitError
 from kit.trees.assemble import assemble
 from kit.trees.forest import Forest
-from kit.trees.h2o_spec import h2o_spec
+from kit.trees.mojo.spec import h2o_spec
 from kit.trees.spec import Spec
 from kit.trees.visible import as_visible
 

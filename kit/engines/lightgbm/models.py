@@ -21,7 +21,7 @@ from kit.runs.environment import distribution
 from kit.runs.record import Training
 from kit.tables.predictions import Predictions
 from kit.trees.forest import Forest
-from kit.trees.lightgbm import parse
+from kit.trees.lightgbm.reader import parse
 from kit.trees.spec import Spec
 
 MODEL_FILE = "model.txt"

@@ -23,7 +23,7 @@ from kit.tables.frames import library_of
 from kit.tables.predictions import Predictions
 from kit.trees.forest import Forest
 from kit.trees.spec import Spec
-from kit.trees.xgboost import parse
+from kit.trees.xgboost.reader import parse
 
 MODEL_FILE = "model.ubj"
 

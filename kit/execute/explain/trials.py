@@ -11,7 +11,7 @@ import numpy as np
 from kit.diff.causes.factors import differing_factors
 from kit.diff.pair import Pair
 from kit.diff.side import Side
-from kit.diff.trees import TreeDiff
+from kit.diff.trees.tree_diff import TreeDiff
 from kit.errors import KitError
 from kit.execute.experiment import run_cells
 from kit.execute.explain.recipes import Moved, Recipes, same_machine

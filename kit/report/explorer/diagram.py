@@ -8,7 +8,7 @@ from itertools import accumulate
 
 from markupsafe import Markup
 
-from kit.diff.nodes import Kind
+from kit.diff.trees.nodes import Kind
 from kit.report.explorer.controls import Spot
 from kit.report.explorer.markup import letter, tag
 from kit.report.explorer.view import WIDTH

@@ -8,7 +8,7 @@ import ipywidgets as widgets
 import numpy as np
 from markupsafe import Markup
 
-from kit.diff.trace import RowTrace
+from kit.diff.tracing.tracer import RowTrace
 from kit.report import wording
 from kit.report.explorer.controls import toolbar
 from kit.report.explorer.markup import joined, letter, note, table, tag

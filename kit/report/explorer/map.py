@@ -8,7 +8,7 @@ import ipywidgets as widgets
 import numpy as np
 from markupsafe import Markup
 
-from kit.diff.nodes import Kind
+from kit.diff.trees.nodes import Kind
 from kit.report import wording
 from kit.report.by_round import histories, margin_gap
 from kit.report.explorer import plots

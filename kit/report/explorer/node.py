@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from markupsafe import Markup
 
-from kit.diff.trees import TreeDiff
+from kit.diff.trees.tree_diff import TreeDiff
 from kit.report import wording
 from kit.report.explorer.markup import joined, letter, note, swatch, table, tag
 from kit.report.palette import KIND_COLOURS, KIND_MEANINGS

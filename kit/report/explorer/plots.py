@@ -17,7 +17,7 @@ from matplotlib.colors import to_rgba_array
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from kit.diff.nodes import Kind
+from kit.diff.trees.nodes import Kind
 from kit.numeric import Array
 from kit.report.by_round import Gap, History
 from kit.report.explorer.markup import tag

@@ -9,7 +9,7 @@ import ipywidgets as widgets
 import numpy as np
 from markupsafe import Markup
 
-from kit.diff.nodes import Kind
+from kit.diff.trees.nodes import Kind
 from kit.numeric import Array
 from kit.report.explorer.controls import Clickable, replace_children, toolbar
 from kit.report.explorer.diagram import diagram

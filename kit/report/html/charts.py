@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kit.diff.nodes import Kind
+from kit.diff.trees.nodes import Kind
 from kit.numeric import Array
 from kit.report.tree_map import TreeMap
 

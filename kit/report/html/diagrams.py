@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 import numpy as np
 
-from kit.diff.nodes import Kind
 from kit.diff.pair import Pair
-from kit.diff.trees import TreeDiff
+from kit.diff.trees.nodes import Kind
+from kit.diff.trees.tree_diff import TreeDiff
 from kit.numeric import sample
 from kit.report import wording
 from kit.report.html.row_list import ListedRow
@@ -20,7 +20,7 @@ from kit.report.wording import number
 from kit.text import count, printable, shortened
 
 if TYPE_CHECKING:
-    from kit.diff.trace import Tracer
+    from kit.diff.tracing.tracer import Tracer
 
 _LONGEST_TEXT = 160
 _ALL_ROWS_UP_TO = 20_000

@@ -9,13 +9,13 @@ import numpy as np
 
 from kit.arrow import from_numpy
 from kit.diff.pair import Pair
-from kit.diff.rows import RowDiff
+from kit.diff.rows.row_diff import RowDiff
 from kit.numeric import sample
 from kit.report.privacy import Privacy
 from kit.report.tables import ROW_TITLES, row_cells, shown_rows
 
 if TYPE_CHECKING:
-    from kit.diff.trace import RowTrace, Tracer
+    from kit.diff.tracing.tracer import RowTrace, Tracer
 
 _NUMERIC = ("row", "a", "b", "abs", "ulp", "first_tree")
 

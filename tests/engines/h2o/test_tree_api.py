@@ -13,8 +13,8 @@ from kit.engines import h2o as engine
 from kit.engines.h2o import models, tree_api
 from kit.errors import KitError
 from kit.trees.forest import Nodes, Trees
-from kit.trees.selfcheck import check_scorer
-from kit.trees.table import read_forest, write_forest
+from kit.trees.scoring.selfcheck import check_scorer
+from kit.trees.stored import read_forest, write_forest
 from kit.trees.visible import as_visible
 from tests.engines.h2o.tables import FEATURES, plots
 

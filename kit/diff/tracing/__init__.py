@@ -1,0 +1,1 @@
+"""Following rows through two forests."""

@@ -1,0 +1,1 @@
+"""H2O's MOJO files."""
