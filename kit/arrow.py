@@ -10,6 +10,8 @@ from numpy.typing import DTypeLike
 
 from kit.numeric import Array
 
+_FEW = 1000
+
 
 def to_numpy(column: pa.Array | pa.ChunkedArray) -> Array:
     """A numeric or boolean column. Nulls become NaN, so integers with nulls become float64."""
@@ -39,6 +41,13 @@ def strings(words: Sequence[str]) -> pa.Array:
     encoded = [word.encode() for word in words]
     offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int32)
     return pa.StringArray.from_buffers(len(words), pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded)))
+
+
+def names_at(names: Sequence[str], codes: Array) -> pa.Array:
+    """A negative code gives null. A few are spelled out here, as `take` loads Arrow's compute library."""
+    if len(codes) <= _FEW and codes.min(initial=0) >= 0:
+        return strings([names[code] for code in codes.tolist()])
+    return strings(names).take(from_numpy(codes, negative_is_null=True))
 
 
 def aligned_empty(shape: tuple[int, int], dtype: DTypeLike) -> Array:

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import os
 import re
+import stat
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING, Any
 from urllib.parse import unquote
 
 from kit.errors import KitError
@@ -67,11 +68,28 @@ def reaching(location: Location, *, to_write: bool = False) -> Iterator[tuple[Ab
     """Yield the file system and the path on it, and turn whatever that backend raises into a KitError."""
     import fsspec
 
-    try:
+    with _using(location):
         if is_url(location):
             yield _connect(os.fspath(location), to_write)
         else:
             yield fsspec.filesystem("file"), absolute(location)
+
+
+@contextmanager
+def opened(location: Location) -> Iterator[IO[bytes]]:
+    """A file to read. A local one does without fsspec, whose import a small comparison would feel."""
+    if is_url(location):
+        with reaching(location) as (files, path), files.open(path, "rb") as file:
+            yield file
+    else:
+        with _using(location), Path(absolute(location)).open("rb") as file:
+            yield file
+
+
+@contextmanager
+def _using(location: Location) -> Iterator[None]:
+    try:
+        yield
     except KitError:
         raise
     except Exception as error:
@@ -164,6 +182,9 @@ def _check_bucket(files: AbstractFileSystem, bucket: str, *, again: bool) -> Non
 
 
 def read_bytes(location: Location) -> bytes:
+    if not is_url(location):
+        with opened(location) as file:
+            return file.read()
     with reaching(location) as (files, path):
         return files.cat_file(path)
 
@@ -176,6 +197,12 @@ def read_small_files(files: AbstractFileSystem, paths: Sequence[str]) -> list[by
 
 
 def write_bytes(location: Location, content: bytes) -> None:
+    if not is_url(location):
+        with _using(location):
+            file = Path(absolute(location))
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.write_bytes(content)
+        return
     with reaching(location, to_write=True) as (files, path):
         if has_folders(files):
             files.makedirs(path.rpartition("/")[0] or "/", exist_ok=True)
@@ -192,6 +219,10 @@ def is_folder(location: Location) -> bool:
 
 def _kind(location: Location) -> str | None:
     """fsspec's own `exists` and `isdir` answer no when a server refuses or is down."""
+    if not is_url(location):
+        with _using(location), suppress(FileNotFoundError, NotADirectoryError):
+            return "directory" if stat.S_ISDIR(Path(absolute(location)).stat().st_mode) else "file"
+        return None
     with reaching(location) as (files, path):
         try:
             if "http" in protocols(files):

@@ -1,5 +1,7 @@
 from __future__ import annotations
 
+import atexit
+import gc
 from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -71,6 +73,9 @@ def compare(things: tuple[str, ...], **options: Any) -> None:
     Exits 0 if they are identical, 1 if not, and 2 if there is no verdict. Runs of checks give a build
     matrix, which exits 0 only if every check also ran and passed everywhere.
     """
+    # The process is short and makes few cycles. Looking for them would take a tenth of its time.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     from kit.api.compare import compare
 
     judge(partial(compare, *things), **options)

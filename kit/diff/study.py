@@ -21,7 +21,8 @@ from kit.numeric import Array
 from kit.runs.neighbours import experiment_folder
 from kit.runs.run import Run
 
-_KEPT_IN_MEMORY = 6
+_KEPT_PAIRS = 3
+_KEPT_BYTES = 128 << 20  # as stored: small runs stay loaded, and large ones are read again
 
 # Members of a group that hold the same things in the same form, so that the first speaks for them all.
 # A group may have several: a bare model is identical to two runs whose predictions differ.
@@ -41,11 +42,12 @@ class Study:
     ) -> None:
         """`runs_in` reads an experiment's folder, for the spread between seeds."""
         self.sides, self.tol, self._given, self._runs_in = list(sides), tol, given, cache(runs_in)
-        self.pair = lru_cache(maxsize=_KEPT_IN_MEMORY // 2)(self._compare)
+        self.pair = lru_cache(maxsize=_KEPT_PAIRS)(self._compare)
         self._verdict_of = cache(lambda first, second: self.pair(first, second).verdict)
         self.partial = False
         self._unchecked: dict[str, None] = {}
-        self._recent: list[Side] = []
+        self._recent: dict[Side, None] = {}  # in the order of their last use
+        self._kept = max(2 * _KEPT_PAIRS, _KEPT_BYTES // max(map(_stored_bytes, sides)))
         self._structures: dict[int, object] = {}
         self._specs = {
             index: forest.spec for index in range(len(sides)) if (forest := self._using(index).forest)
@@ -56,9 +58,11 @@ class Study:
 
     def _using(self, index: int) -> Side:
         side = self.sides[index]
-        self._recent = [*(other for other in self._recent if other is not side), side]
-        if len(self._recent) > _KEPT_IN_MEMORY:
-            self._recent.pop(0).release()
+        self._recent[side] = self._recent.pop(side, None)
+        if len(self._recent) > self._kept:
+            oldest = next(iter(self._recent))
+            del self._recent[oldest]
+            oldest.release()
         return side
 
     @cached_property
@@ -210,6 +214,11 @@ class Study:
     @cached_property
     def causes(self) -> list[Cause]:
         return diagnose(self.lead_pair, among=self.separation if len(self.sides) > 2 else None)
+
+
+def _stored_bytes(side: Side) -> int:
+    """A file of unknown size counts as large."""
+    return 1 + sum(file.size for file in side.record.files.values()) if side.record else _KEPT_BYTES
 
 
 def _are_copies(pair: Pair) -> bool:

@@ -16,6 +16,7 @@ from typing import Any
 
 from threadpoolctl import threadpool_info
 
+from kit.cores import usable_cores
 from kit.locations import Location
 
 # By the name that imports them, and the name that installs them.
@@ -80,15 +81,15 @@ def openmp_threads() -> int | None:
     return pools[0] if len(set(pools)) == 1 else None
 
 
-def visible_cores() -> int | None:
+def visible_cores() -> int:
     """The processors that this process may use, within its container's quota."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    cores = usable_cores()
     own = re.search(r"(?m)^0::/(.*)", _text("/proc/self/cgroup"))
     group = Path(own[1] if own else "")
     quotas = [_text(_CGROUP / folder / "cpu.max") for folder in (group, *group.parents)]
     quotas.append(_text(_CGROUP / "cpu/cpu.cfs_quota_us") + _text(_CGROUP / "cpu/cpu.cfs_period_us"))
     shares = (re.match(r"(\d+)\s+(\d+)", quota) for quota in quotas)
-    return cores and min([cores, *(math.ceil(int(share[1]) / int(share[2])) for share in shares if share)])
+    return min([cores, *(math.ceil(int(share[1]) / int(share[2])) for share in shares if share)])
 
 
 def _text(path: Path | str) -> str:

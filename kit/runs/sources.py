@@ -9,7 +9,6 @@ import pyarrow as pa
 
 from kit.errors import KitError
 from kit.locations import Location
-from kit.runs.fingerprint import ordered_digest
 from kit.runs.record import Fingerprint, Record
 from kit.tables.builtin import is_builtin, load_builtin
 from kit.tables.names import positions
@@ -37,6 +36,8 @@ def scored_rows(record: Record) -> pa.Table | None:
 
 def matches(table: pa.Table, fingerprint: Fingerprint) -> bool:
     """Whether the table holds each fingerprinted column, row for row. It may hold others too."""
+    from kit.runs.fingerprint import ordered_digest
+
     wanted = list(fingerprint.columns)
     unnamed = wanted == positions(len(wanted))
     names = table.column_names[: len(wanted)] if unnamed else [n for n in wanted if n in table.column_names]

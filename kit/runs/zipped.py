@@ -14,7 +14,7 @@ from kit.tables.archives import Zip
 
 def holds_runs(location: locations.Location) -> bool:
     """Whether this file is a zip with a run in it. Only its index is read."""
-    with locations.reaching(location) as (system, path), system.open(path, "rb") as file:
+    with locations.opened(location) as file:
         try:
             return bool(_run_folders(zipfile.ZipFile(file).namelist()))
         except (zipfile.BadZipFile, ValueError, NotImplementedError):

@@ -9,7 +9,7 @@ import zipfile
 from typing import IO, TYPE_CHECKING
 
 from kit.errors import KitError
-from kit.locations import Location, naming, reaching
+from kit.locations import Location, is_folder, naming, opened, reaching
 from kit.tables.archives import GZIP, ZIP, gunzip, unpacking
 from kit.trees.forest import Forest
 from kit.trees.lightgbm import reader as lightgbm
@@ -66,11 +66,11 @@ _REFUSALS = {
 
 def read_model(location: Location) -> Forest | None:
     """The model in a file or an unpacked MOJO. None if it is no model, and so may be a table."""
-    with reaching(location) as (files, path), naming(location):
-        if files.isdir(path):
+    if is_folder(location):
+        with reaching(location) as (files, path), naming(location):
             return _read_folder(files, path)
-        with files.open(path, "rb") as file:
-            return _read_file(file, files.size(path))
+    with opened(location) as file, naming(location):
+        return _read_file(file)
 
 
 def _read_folder(files: AbstractFileSystem, path: str) -> Forest | None:
@@ -81,16 +81,16 @@ def _read_folder(files: AbstractFileSystem, path: str) -> Forest | None:
     return mojo.parse_files(mojo.Files(names, lambda name: files.cat_file(f"{root}/{name}")))
 
 
-def _read_file(file: IO[bytes], size: int) -> Forest | None:
+def _read_file(file: IO[bytes]) -> Forest | None:
     head = file.read(_HEAD)
     file.seek(0)
     if head.startswith(GZIP):
-        return _read_gzip(file, size)
+        return _read_gzip(file)
     if head.startswith(ZIP):
-        return mojo.parse(file.read(size)) if _is_mojo(file) else None
+        return mojo.parse(file.read()) if _is_mojo(file) else None
     for pattern, parse in _READERS.items():
         if re.match(pattern, head):
-            return parse(file.read(size).removeprefix(_BYTE_ORDER_MARK))
+            return parse(file.read().removeprefix(_BYTE_ORDER_MARK))
     _refuse_by_name(head)
     return None
 
@@ -110,12 +110,11 @@ def _is_mojo(file: IO[bytes]) -> bool:
     return mojo.index_in(names) is not None
 
 
-def _read_gzip(file: IO[bytes], size: int) -> Forest | None:
+def _read_gzip(file: IO[bytes]) -> Forest | None:
     with unpacking(), gzip.open(file) as unpacked:
         head = unpacked.read(_HEAD)
     if not head.startswith(ZIP) and not any(re.match(pattern, head) for pattern in _READERS):
         _refuse_by_name(head)
         return None
     file.seek(0)
-    content = gunzip(file.read(size))
-    return _read_file(io.BytesIO(content), len(content))
+    return _read_file(io.BytesIO(gunzip(file.read())))

@@ -7,7 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kit import KitError
-from kit.checks.tolerance import error_spread, rounded_up
+from kit.checks.tolerance import error_spread
+from kit.numeric import rounded_up
 
 
 def test_the_tolerance_keeps_its_promise_on_seeds_not_yet_run():

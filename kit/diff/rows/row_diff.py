@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from kit import numeric
+from kit.cores import on_all_cores
 from kit.diff.rows.alignment import align, as_text
 from kit.diff.rows.labels import Labels, is_regression, likeliest, probability_columns, shared_codes
 from kit.diff.verdict import Verdict
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
     import pandas as pd
     import pyarrow as pa
 
-_BLOCK = 1 << 14  # rows measured at a time, so that the temporaries stay in the cache
+_BLOCK = 1 << 15  # rows measured at a time, so that the temporaries stay in the cache
 
 
 class RowDiff:
@@ -76,11 +77,12 @@ class RowDiff:
 
     def _measure(self) -> None:
         self.absolute, self.relative, self.ulps, self.needed = np.zeros((4, self.differing))
-        for a, b in self.numbers.values() if self.differing else ():
-            floor = min(1.0, numeric.largest_finite(a, b))
-            for start in range(0, self.differing, _BLOCK):
-                block = slice(start, start + _BLOCK)
-                rows = block if self.differing == self.compared else self.at[block]
+        columns = self.numbers.values() if self.differing else ()
+        floors = [min(1.0, numeric.largest_finite(a, b)) for a, b in columns]
+
+        def measure(block: slice) -> None:
+            rows = block if self.differing == self.compared else self.at[block]
+            for (a, b), floor in zip(columns, floors, strict=True):
                 x, y = a[rows], b[rows]
                 gap, size = numeric.absolute_gap(x, y), numeric.magnitude(x, y)
                 for largest, values in (
@@ -90,6 +92,9 @@ class RowDiff:
                     (self.needed, numeric.scaled(gap, np.maximum(size, floor))),
                 ):
                     np.maximum(largest[block], values, out=largest[block])
+
+        blocks = [slice(start, start + _BLOCK) for start in range(0, self.differing, _BLOCK)]
+        on_all_cores(measure, blocks)
         for text in self.texts.values():
             if text is not self.labels:
                 self.needed[text.a[self.at] != text.b[self.at]] = np.inf
@@ -141,7 +146,9 @@ class RowDiff:
 
     def worst(self, most: int) -> Array:
         """Indices into `at` of the rows that differ most, worst first, and the earlier row on a tie."""
-        cut = np.partition(self.absolute, -most)[-most] if most < self.differing else 0
+        # The cut of some rows is no higher than that of all.
+        some = self.absolute[:: max(1, self.differing // (1000 * most))]
+        cut = np.partition(some, -most)[-most] if most < len(some) else 0
         candidates = np.flatnonzero(self.absolute >= cut)
         return candidates[np.argsort(-self.absolute[candidates], kind="stable")[:most]]
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pyarrow as pa
 
-from kit.arrow import from_numpy, strings
+from kit.arrow import from_numpy, names_at
 from kit.numeric import Array, absolute_gap
 
 if TYPE_CHECKING:
@@ -27,9 +27,8 @@ def row_table(diff: RowDiff, picked: Array | slice, trace: bool) -> pa.Table:
     if diff.numbers:
         columns |= _most_differing_cell(diff, at)
     if diff.labels:
-        names = strings(diff.labels.names)
         for side, codes in (("a", diff.labels.a), ("b", diff.labels.b)):
-            columns[f"label_{side}"] = names.take(from_numpy(codes[picked], negative_is_null=True))
+            columns[f"label_{side}"] = names_at(diff.labels.names, codes[picked])
     measures = {"abs": diff.absolute, "rel": diff.relative, "ulp": diff.ulps, "tolerance": diff.needed}
     measures["flipped"] = diff.flipped
     return pa.table(columns | {name: from_numpy(values[picked]) for name, values in measures.items()})
@@ -44,5 +43,8 @@ def _most_differing_cell(diff: RowDiff, at: Array) -> dict[str, pa.Array]:
         gap = absolute_gap(a, b)
         wider = np.flatnonzero(gap > largest)
         largest[wider], column[wider], value_a[wider], value_b[wider] = gap[wider], index, a[wider], b[wider]
-    names = strings(list(diff.numbers))
-    return {"column": names.take(from_numpy(column)), "a": from_numpy(value_a), "b": from_numpy(value_b)}
+    return {
+        "column": names_at(list(diff.numbers), column),
+        "a": from_numpy(value_a),
+        "b": from_numpy(value_b),
+    }

@@ -2,23 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
 
+from kit.cores import in_blocks, on_all_cores
 from kit.diff.tracing.partings import Moved, Partings
 from kit.diff.tracing.twins import Block, Twins, Values
 from kit.numeric import Array, absolute_gap, unequal
 from kit.tables.predictions import Predictions
 from kit.trees.forest import Forest
 from kit.trees.scoring.response import respond
-from kit.trees.scoring.walk import batches, in_blocks, on_all_cores
+from kit.trees.scoring.walk import batches
 
 TOP_TREES = 5
 _FIRST_BATCH = 4  # trees; diverged models explain most rows at once
+_ROWS_WORTH_THREADS = 50_000  # on one tree
+
+# The pairs of leaves that rows reach in one tree, how many rows reach each, and whether its values differ.
+_LeafPairs = tuple[tuple[Array, Array], Array, Array]
 
 
 @dataclass(frozen=True)
@@ -43,7 +48,7 @@ class Tracer:
         self.a, self.b = a, b
         self._inputs = table_a, table_b, np.asarray(differing, bool)
         self._last_chosen: tuple[Array, list[Block]] | None = None  # views ask about one sample often
-        self._pairs_of_all_rows: dict[int, tuple[tuple[Array, Array], Array, Array]] = {}
+        self._pairs_of_all_rows: dict[int, _LeafPairs] = {}
 
     @cached_property
     def _twins(self) -> Twins:
@@ -95,12 +100,14 @@ class Tracer:
             owners = np.concatenate([top_trees, np.broadcast_to(trees[:, None], a.shape)])
             best = np.argsort(-np.abs(gaps), axis=0, kind="stable")[:TOP_TREES]
             top_trees, top_gaps = np.take_along_axis(owners, best, 0), np.take_along_axis(gaps, best, 0)
-        traces = []
-        for at, (row, tree) in enumerate(zip(rows.tolist(), self.first_trees(rows).tolist(), strict=True)):
-            top = [(int(t), float(g)) for t, g in zip(top_trees[:, at], top_gaps[:, at], strict=True) if g]
-            traces.append(
-                RowTrace(row) if tree < 0 else self._follow(row, block.take(slice(at, at + 1)), tree, top)
-            )
+        traces, first = list(map(RowTrace, rows.tolist())), self.first_trees(rows)
+        for tree in set(first.tolist()) - {-1}:
+            places = np.flatnonzero(first == tree)
+            for at, way in zip(places, self._follow(block.take(places), tree), strict=True):
+                top = [
+                    (int(t), float(g)) for t, g in zip(top_trees[:, at], top_gaps[:, at], strict=True) if g
+                ]
+                traces[at] = RowTrace(traces[at].row, tree, *way, top)
         return traces
 
     def moved(self, tree: int, *, rows: Array | None = None) -> dict[str, Moved]:
@@ -113,7 +120,7 @@ class Tracer:
         self, trees: Array, *, rows: Array | None = None
     ) -> tuple[int, str, int] | None:
         """The earliest (tree, path, rows moved) at which a row goes another way and gets another value."""
-        trees = np.intersect1d(trees, self._twins.suspects).astype(np.intp)
+        trees = self._twins.suspects[np.isin(self._twins.suspects, trees, kind="table")]
         trees = trees[trees < min(len(self.a.trees), len(self.b.trees))]
         for tree in trees.tolist():
             leaves, counts, changed = self._leaf_pairs(tree, rows)
@@ -129,54 +136,57 @@ class Tracer:
         rounds = max(int(forest.trees.round.max(initial=-1)) for forest in (self.a, self.b)) + 1
         outputs = max(self.a.spec.outputs, self.b.spec.outputs)
 
-        def running(side: int, part: slice) -> Iterator[Array]:
-            encoder = twins.encoders[side]
-            for margins in twins.walkers[side].by_round(
-                encoder.matrix(rows[part]), encoder.offset(rows[part]), rounds
-            ):
-                yield (
-                    margins
-                    if margins.shape[1] == outputs
-                    else np.pad(margins, ((0, 0), (0, outputs - margins.shape[1])))
-                )
+        def running(side: int, matrix: Array, chosen: Array) -> Iterator[Array]:
+            for margins in twins.walkers[side].by_round(matrix, twins.encoders[side].offset(chosen), rounds):
+                absent = outputs - margins.shape[1]
+                yield np.pad(margins, ((0, 0), (0, absent))) if absent else margins
 
         def measure(part: slice) -> Array:
-            gaps = (
-                absolute_gap(a, b).max(axis=1)
-                for a, b in zip(running(0, part), running(1, part), strict=True)
-            )
+            block = twins.block(rows[part])
+            sides = running(0, block.a, rows[part]), running(1, block.b, rows[part])
+            gaps = (absolute_gap(a, b).max(axis=1) for a, b in zip(*sides, strict=True))
             return np.array([(gap.sum(), gap.max(initial=0)) for gap in gaps]).reshape(rounds, 2)
 
         parts = np.array(in_blocks(len(rows), measure))
         return parts[..., 0].sum(axis=0) / max(1, len(rows)), parts[..., 1].max(axis=0)
 
-    def _follow(self, row: int, block: Block, tree: int, top: list[tuple[int, float]]) -> RowTrace:
+    def _follow(
+        self, block: Block, tree: int
+    ) -> Iterator[tuple[str | None, str | None, str | None, float, float]]:
+        """For each row: its two paths, where they part, and its two values."""
         trees = np.array([tree])
         leaves = self._twins.leaves(block, trees)
-        value_a, value_b = (values.item() for values in _widest(*self._twins.values(trees, leaves)))
-        path_a, path_b = (
-            forest.path(int(forest.root[tree]) + leaf.item()) if tree < len(forest.trees) else None
-            for forest, leaf in zip((self.a, self.b), leaves, strict=True)
-        )
-        parted = None if path_a is None or path_b is None else self._partings.on_paths(tree, path_a, path_b)
-        return RowTrace(row, tree, path_a, path_b, parted, value_a, value_b, top)
+        values = (side[0].tolist() for side in _widest(*self._twins.values(trees, leaves)))
+        for leaf_a, leaf_b, value_a, value_b in zip(leaves[0][0], leaves[1][0], *values, strict=True):
+            a, b = (
+                forest.path(int(forest.root[tree] + leaf)) if tree < len(forest.trees) else None
+                for forest, leaf in ((self.a, leaf_a), (self.b, leaf_b))
+            )
+            yield (
+                a,
+                b,
+                None if a is None or b is None else self._partings.on_paths(tree, a, b),
+                value_a,
+                value_b,
+            )
 
-    def _leaf_pairs(self, tree: int, rows: Array | None) -> tuple[tuple[Array, Array], Array, Array]:
+    def _leaf_pairs(self, tree: int, rows: Array | None) -> _LeafPairs:
+        def count(block: Block) -> tuple[Array, Array]:
+            a, b = self._twins.leaves(block, np.array([tree]))
+            return np.unique(a * np.int64(self.b.trees.size[tree]) + b, return_counts=True)
+
         if rows is not None:
-            return self._count_pairs(tree, self._blocks(rows))
-        if tree not in self._pairs_of_all_rows:
-            self._pairs_of_all_rows[tree] = self._count_pairs(tree, self._all_blocks)
+            return self._merged(tree, _each(count, self._blocks(rows)))
+        if not self._pairs_of_all_rows:  # often the only tree asked about, so the rows need not be held
+            counted = in_blocks(self._twins.rows, lambda part: count(self._twins.kept_block(part)))
+            self._pairs_of_all_rows[tree] = self._merged(tree, counted)
+        elif tree not in self._pairs_of_all_rows:
+            self._pairs_of_all_rows[tree] = self._merged(tree, _each(count, self._all_blocks))
         return self._pairs_of_all_rows[tree]
 
-    def _count_pairs(self, tree: int, blocks: list[Block]) -> tuple[tuple[Array, Array], Array, Array]:
-        """The pairs of leaves that rows reach, how many rows reach each, and whether its values differ."""
-        twins, trees, size = self._twins, np.array([tree]), np.int64(self.b.trees.size[tree])
-
-        def count(block: Block) -> tuple[Array, Array]:
-            a, b = twins.leaves(block, trees)
-            return np.unique(a * size + b, return_counts=True)
-
-        found, counts = map(np.concatenate, zip(*on_all_cores(count, blocks), strict=True))
+    def _merged(self, tree: int, counted: list[tuple[Array, Array]]) -> _LeafPairs:
+        twins, trees, size = self._twins, np.array([tree]), self.b.trees.size[tree]
+        found, counts = map(np.concatenate, zip(*counted, strict=True))
         pairs, pair_of = np.unique(found, return_inverse=True)
         a, b = np.divmod(pairs, size)
         changed = _differs(*twins.values(trees, (a[None], b[None])))[0]
@@ -195,6 +205,14 @@ class Tracer:
     @cached_property
     def _partings(self) -> Partings:
         return Partings(self.a, self.b)
+
+
+def _each(count: Callable[[Block], tuple[Array, Array]], blocks: list[Block]) -> list[tuple[Array, Array]]:
+    return (
+        on_all_cores(count, blocks)
+        if sum(map(len, blocks)) > _ROWS_WORTH_THREADS
+        else list(map(count, blocks))
+    )
 
 
 def _differs(a: Values, b: Values) -> Array:

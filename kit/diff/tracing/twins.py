@@ -7,12 +7,15 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
+from kit.cores import in_blocks
 from kit.errors import KitError
 from kit.numeric import Array
 from kit.trees.forest import Forest
 from kit.trees.scoring.inputs import Encoder, Rows, rules
 from kit.trees.scoring.response import check_scorable
-from kit.trees.scoring.walk import Walker, in_blocks
+from kit.trees.scoring.walk import Walker
+
+_KEPT_CELLS = 1 << 25
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +31,9 @@ class Block:
     def take(self, rows: Rows) -> Block:
         a = np.ascontiguousarray(self.a[:, rows])
         return Block(a, a if self.b is self.a else np.ascontiguousarray(self.b[:, rows]))
+
+
+_KEPT_CELLS = 1 << 25
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,9 +70,9 @@ class Twins:
         self._ranges: dict[tuple[int, int], Block] = {}
 
     def kept_block(self, rows: slice) -> Block:
-        """Where trees differ, tracing will ask for the same rows as scoring did."""
+        """Where trees differ, tracing will ask for the same rows as scoring did. Small tables are kept."""
         block = self._ranges.get((rows.start, rows.stop)) or self.block(rows)
-        if len(self.suspects):
+        if len(self.suspects) and self.rows * len(block.a) <= _KEPT_CELLS:
             self._ranges[rows.start, rows.stop] = block
         return block
 

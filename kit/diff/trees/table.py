@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pyarrow as pa
 
+from kit.arrow import names_at
 from kit.diff.trees.nodes import Kind
 from kit.numeric import Array
 from kit.trees.forest import LEAF, Forest, Missing
@@ -36,19 +37,15 @@ def node_table(diff: TreeDiff) -> pa.Table:
     columns = {
         "tree": tree,
         "round": longer.trees.round[tree],
-        "class": _words([labelled.spec.output_name(index) for index in outputs], longer.trees.output[tree]),
+        "class": names_at([labelled.spec.output_name(index) for index in outputs], longer.trees.output[tree]),
         "path": pa.array(np.append(_paths(a), "")[node_a], pa.string()),
-        "kind": _words([str(each) for each in Kind], kind),
+        "kind": names_at([str(each) for each in Kind], kind),
         "cascade": merged(np.zeros(len(whole), bool), diff.cascade),
     }
     described = {"a": _describe(a, node_a), "b": _describe(b, node_b)}
     return pa.table(
         columns | {f"{name}_{side}": described[side][name] for name in described["a"] for side in "ab"}
     )
-
-
-def _words(words: list[str], codes: Array, *, blank: Array | None = None) -> pa.Array:
-    return pa.array(words, pa.string()).take(pa.array(codes, mask=blank))
 
 
 def _paths(forest: Forest) -> Array:
@@ -76,14 +73,15 @@ def _describe(forest: Forest, at: Array) -> dict[str, pa.Array]:
         sets[row] = f"{side}: {', '.join(forest.level_names(at[row]))}"
     suffix = {Missing.NAN: "", Missing.NAN_AND_ZERO: ", with zero", Missing.AS_ZERO: ", as zero"}
     directions = [side + suffix[kind] for kind in Missing for side in ("right", "left")]
+    direction = 2 * pick(nodes.missing_type).astype(np.int8) + pick(nodes.missing_left)
     leaves = pick(nodes.leaf)
     return {
-        "feature": _words([spec.feature_name(i) for i in range(len(spec.features))], feature, blank=no_split),
+        "feature": names_at(
+            list(map(spec.feature_name, range(len(spec.features)))), np.where(no_split, -1, feature)
+        ),
         "threshold": pa.array(pick(nodes.threshold), mask=no_split | categorical),
         "categories": pa.array(sets, pa.string()),
-        "missing": _words(
-            directions, 2 * pick(nodes.missing_type) + pick(nodes.missing_left), blank=no_split
-        ),
+        "missing": names_at(directions, np.where(no_split, -1, direction)),
         "leaf": pa.array(leaves[:, 0], mask=no_leaf)
         if forest.width == 1
         else pa.array([" ".join(map(repr, row)) for row in leaves.tolist()], pa.string(), mask=no_leaf),

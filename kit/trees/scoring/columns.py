@@ -38,6 +38,9 @@ def feature_columns(spec: Spec, columns: list[str]) -> list[int]:
 
 def columns_by_name(names: list[str], columns: list[str], role: str) -> list[int]:
     """Exact names first. Another spelling counts only where one name and one column have it."""
+    position = {name: at for at, name in enumerate(columns)}
+    if len(position) == len(columns) and len(position.keys() & names) == len(names):
+        return [position[name] for name in names]
     found: dict[int, int] = {}
     for spelling in _SPELLINGS:
         taken = set(found.values())

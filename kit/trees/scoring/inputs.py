@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import threading
+from contextlib import nullcontext
 from functools import cache
 from typing import NamedTuple
 
@@ -20,6 +22,7 @@ from kit.trees.scoring.response import check_scorable
 from kit.trees.spec import Spec
 
 Rows = slice | Array
+_LONG_COLUMN = 8000
 
 
 def columns_read_as_codes(forest: Forest, table: pa.Table) -> list[str]:
@@ -80,13 +83,15 @@ class Encoder:
             _source(spec, index, table.column(position), names[position], bare)
             for index, position in enumerate(feature_columns(spec, names))
         ]
+        self._turn = threading.Lock()
         self._coded = [index for index, feature in enumerate(spec.features) if feature.categorical]
 
     def matrix(self, rows: Rows) -> Array:
         """Features x rows."""
         count = len(range(self.rows)[rows]) if isinstance(rows, slice) else len(rows)
         matrix = aligned_empty((len(self._sources), count), self.spec.arithmetic.inputs)
-        with np.errstate(over="ignore"):
+        # Threads that copy short columns spend their time handing the interpreter to each other.
+        with np.errstate(over="ignore"), self._turn if count < _LONG_COLUMN else nullcontext():
             for line, (values, codes) in zip(matrix, self._sources, strict=True):
                 line[:] = values[rows] if codes is None else codes[values[rows]]
         self._apply_rules(matrix)

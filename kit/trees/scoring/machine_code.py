@@ -45,9 +45,7 @@ def _load(loop: str, kinds: Kinds) -> tuple[Callable[..., None], llvm.ExecutionE
     llvm.initialize_native_asmprinter()
     processor = {"cpu": llvm.get_host_cpu_name(), "features": llvm.get_host_cpu_features().flatten()}
     machine = llvm.Target.from_default_triple().create_target_machine(**processor, opt=3, jit=True)
-    sources = [
-        Path(__file__).with_stem(name).read_bytes() for name in ("machine_code", "numba_loops", "splits")
-    ]
+    sources = [Path(__file__).with_stem(name).read_bytes() for name in _SOURCES]
     identity = loop, kinds, sources, machine.triple, processor, llvmlite.__version__
     code = _kept(_digest(repr(identity).encode()).hex(), lambda: _compile(loop, kinds, machine))
     engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), machine)

@@ -5,12 +5,13 @@ from __future__ import annotations
 import numpy as np
 import pyarrow as pa
 
+from kit.cores import in_blocks
 from kit.numeric import Array
 from kit.tables.predictions import Predictions
 from kit.trees.forest import Forest
 from kit.trees.scoring.inputs import Encoder
 from kit.trees.scoring.response import respond
-from kit.trees.scoring.walk import Walker, batches, in_blocks
+from kit.trees.scoring.walk import Walker, batches
 
 
 def predict(forest: Forest, table: pa.Table, *, compiled: bool = True) -> Predictions:

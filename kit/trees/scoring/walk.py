@@ -3,11 +3,7 @@
 from __future__ import annotations
 
 import math
-import os
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from itertools import pairwise
-from typing import TypeVar
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -17,12 +13,7 @@ from kit.trees.forest import Forest
 from kit.trees.scoring import numpy_loops
 from kit.trees.scoring.plan import plan_of
 
-S = TypeVar("S")
-T = TypeVar("T")
-
 NUMPY_STEPS = 1_500_000  # up to here, NumPy is done before the machine code has loaded
-BLOCK_ROWS = 16_000
-_FEWEST_ROWS = 1000  # that are worth a thread
 BLOCK_CELLS = 1 << 20  # of trees x rows that are held at once
 
 
@@ -88,24 +79,6 @@ class Walker:
                 self.add(sums, part, found)
         for later in range(done, rounds):
             yield self.finish(sums, offset, rounds=later + 1)
-
-
-def in_blocks(rows: int, work: Callable[[slice], T]) -> list[T]:
-    """Run `work` on consecutive ranges of rows, on all cores. Zero rows make one empty range."""
-    count = max(1, min(-(-rows // (BLOCK_ROWS * _cores())) * _cores(), rows // _FEWEST_ROWS))
-    starts = [rows * block // count // 16 * 16 for block in range(count)]  # so that lines of 16 values align
-    return on_all_cores(work, [slice(*ends) for ends in pairwise([*starts, rows])])
-
-
-def on_all_cores(work: Callable[[S], T], items: list[S]) -> list[T]:
-    if len(items) == 1:
-        return [work(items[0])]
-    with ThreadPoolExecutor(_cores()) as pool:
-        return list(pool.map(work, items))
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def batches(trees: Array, rows: int) -> list[Array]:

@@ -115,3 +115,10 @@ def test_columns_match_by_name():
 def test_no_verdict_from_nothing(other, options, message):
     with pytest.raises(kit.KitError, match=message):
         kit.compare(FRAME, other, **options)
+
+
+def test_the_worst_of_many_rows_are_found_wherever_they_lie():
+    a = np.random.default_rng(0).normal(size=200_001)
+    b = a + np.random.default_rng(1).normal(size=len(a))
+    worst = kit.compare(a, b).to_dict()["rows"]["worst"]
+    assert [row["row"] for row in worst] == np.argsort(-np.abs(a - b))[:10].tolist()
