@@ -22,7 +22,13 @@ def explain(
     A notebook or a package that only the runs name is executed or installed only with `yes`, which may be a
     function that asks. The trials are stored beside A's experiment, or in `store`.
     """
-    first, second = Gatherer(key=None, where={}, store=store).sides([a, b], expect=2)
+    sides = Gatherer(key=None, where={}, store=store).sides([a, b], expect=None)
+    if len(sides) > 2:
+        raise KitError(
+            f"explain takes two runs, and these select {len(sides)}: compare them first, "
+            "and name the A and B of its pair in detail"
+        )
+    first, second = sides
     if first.run is None or second.run is None:
         raise KitError("explain retrains from two runs' records, and a bare file has none: use compare")
     if "check" in (first.run.record.kind, second.run.record.kind):

@@ -5,10 +5,13 @@ from __future__ import annotations
 from kit.errors import KitError
 from kit.runs.run import Run
 from kit.runs.survey import survey
+from kit.runs.zipped import ZippedRun
 
 
 def experiment_folder(run: Run) -> str | None:
-    """None for a run that was copied out of its store."""
+    """None for a run that was copied out of its store, or that lies in a zip."""
+    if isinstance(run, ZippedRun):
+        return None
     folder = run.location.rpartition("/")[0]
     return folder if folder.rpartition("/")[2] == run.record.experiment else None
 

@@ -64,6 +64,22 @@ def test_one_culprit_is_confirmed_and_the_decoys_cleared(two_seeds, tmp_path):
     assert (confirmed(again), again.trainings, again.reused) == ({"seed"}, 2, 2)
 
 
+def test_trials_for_a_zipped_run_go_to_the_default_store(two_seeds, tmp_path, monkeypatch):
+    copied(two_seeds[0], tmp_path / "there")
+    zipped = shutil.make_archive(tmp_path / "from-there", "zip", tmp_path / "there")
+    monkeypatch.setenv("REPROKIT_STORE", str(tmp_path / "here"))
+    found = kit.explain(zipped, two_seeds[1])
+    assert confirmed(found) == {"seed"}
+    assert len(find_runs(tmp_path / "here" / "seed-rows-explain")) == found.trainings
+
+
+def test_more_than_two_runs_are_refused_with_the_way_forward(two_seeds, tmp_path):
+    for run in two_seeds:
+        copied(run, tmp_path, suffix="-copy")
+    with pytest.raises(kit.KitError, match="these select 3: compare them first"):
+        kit.explain(tmp_path / "seed-rows", two_seeds[0])
+
+
 def test_factors_that_matter_only_together(inputs, tmp_path):
     planted = {"params.bagging_fraction": (1.0, 0.5), "params.bagging_freq": (0, 1)}
     case = Case(
