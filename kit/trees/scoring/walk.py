@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import os
 from collections.abc import Iterator
 
 import numpy as np
@@ -15,6 +16,8 @@ from kit.trees.scoring.plan import plan_of
 
 NUMPY_STEPS = 1_500_000  # up to here, NumPy is done before the machine code has loaded
 BLOCK_CELLS = 1 << 20  # of trees x rows that are held at once
+# Set otherwise, as for debugging or coverage, these keep Numba from making code that runs without it.
+_NUMBA_DEFAULTS = {"NUMBA_DISABLE_JIT": "0", "NUMBA_BOUNDSCHECK": "0", "NUMBA_OPT": "3"}
 
 
 class Walker:
@@ -26,6 +29,7 @@ class Walker:
         weights = forest.trees.weight.astype(precision)[forest.tree_of]
         with np.errstate(all="ignore"):
             self.values = np.ascontiguousarray(forest.nodes.leaf.T.astype(precision) * weights)
+        compiled &= all(os.environ.get(name, usual) == usual for name, usual in _NUMBA_DEFAULTS.items())
         self._steps, self._numpy_steps = 0, NUMPY_STEPS if compiled else math.inf
 
     def leaves(self, matrix: Array, trees: Array) -> Array:

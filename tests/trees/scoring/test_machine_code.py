@@ -9,6 +9,7 @@ import pytest
 
 from kit.trees.scoring import plan, walk
 from kit.trees.scoring.inputs import Encoder
+from kit.trees.scoring.score import margins
 from tests.trees.scoring.models import as_table, lightgbm_model, training_data, xgboost_model
 
 ADD_ONE = """
@@ -55,3 +56,13 @@ def test_sweeping_and_partitioning_find_the_engines_leaves(monkeypatch, engine, 
     sums = walker.start(rows)
     walker.add(sums, trees, walker.leaves(Encoder(forest.spec, as_table(scored)).matrix(slice(None)), trees))
     assert np.array_equal(sums[0], expected)
+
+
+@pytest.mark.parametrize("setting", ["NUMBA_DISABLE_JIT=1", "NUMBA_BOUNDSCHECK=1", "NUMBA_OPT=0"])
+def test_numba_set_up_for_debugging_leaves_the_work_to_numpy(monkeypatch, setting):
+    monkeypatch.setenv(*setting.split("="))
+    monkeypatch.setattr(walk, "NUMPY_STEPS", -1)
+    monkeypatch.delattr(walk, "_compiled")
+    x, y = training_data()
+    booster, forest = lightgbm_model(x, y)
+    assert np.array_equal(margins(forest, as_table(x))[:, 0], booster.predict(x))
