@@ -14,7 +14,7 @@ from kit.diff.records import Fact, compare_facts
 from kit.diff.row_evidence import Evidence, GivenRows, same_rows
 from kit.diff.side import Side
 from kit.diff.trees.matching import Matching
-from kit.diff.trees.tree_diff import TreeDiff
+from kit.diff.trees.tree_diff import TreeDiff, stopped_at
 from kit.diff.verdict import Verdict, worst
 from kit.errors import KitError
 from kit.text import count, listed
@@ -122,6 +122,13 @@ class Pair:
                 differing.append("importances")
             if differing:
                 yield f"The {listed(differing)} differ. They decide no prediction."
+        for letter, side in (("A", self.a), ("B", self.b)):
+            # A run says so itself. Nothing tells how the owner of a bare model calls it.
+            if side.forest and not side.run and (rounds := stopped_at(side.forest)):
+                yield (
+                    f"{letter} was taken to predict with its first {count(rounds, 'round')}, "
+                    "as best_iteration has it. Without iteration_range, Booster.predict uses all rounds."
+                )
         if rows and rows.labels and rows.labels.inferred and rows.differing:
             yield f"The values look like probabilities, so labels were taken by {rows.labels.inferred}."
         runs = self.a.run and self.b.run

@@ -52,13 +52,24 @@ class GivenRows:
             self._matched[known] = matches(self.whole, scored)
         return self._matched[known]
 
-    def keyed(self, predictions: Predictions) -> Predictions:
-        if self.key is None:
+    def keyed(self, predictions: Predictions, key: str | None) -> Predictions:
+        if key is None:
             return predictions
         from kit.tables.read import find_column
 
-        name = find_column(self.whole, self.key)
+        name = find_column(self.whole, key)
         return replace(predictions, keys=self.whole[name].combine_chunks(), key_name=name)
+
+    def keyed_for(self, file: Predictions, model: Predictions) -> Predictions:
+        """A model's predictions for these rows, with the ids that the file's rows go by."""
+        from kit.tables.names import spellings
+
+        if file.key_name is None or (self.key is None and model.keys is not None):
+            return model
+        if spellings(self.whole.column_names, file.key_name):
+            return self.keyed(model, file.key_name)
+        has_its_own = model.key_name is not None and spellings([model.key_name], file.key_name)
+        return model if has_its_own else self.keyed(model, self.key)
 
 
 def same_rows(a: Fingerprint | None, b: Fingerprint | None) -> bool:
@@ -78,9 +89,11 @@ class Evidence:
         self.a, self.b, self._trees, self._given, self._tol = a, b, trees, given, tol
         self.unchecked: list[str] = []
         self.notes: list[str] = []
-        self.rows = self.stored = self._compare_stored()
+        new_rows = given is not None and not all(map(self._holds_given_rows, (a, b)))
+        # A prediction file is for the given rows, not for those that a run scored.
+        self.rows = self.stored = None if new_rows and trees is None else self._compare_stored()
         self.scored: RowDiff | None = None
-        if given is not None and not (self.stored and all(map(self._holds_given_rows, (a, b)))):
+        if given is not None and (new_rows or not self.stored):
             self._score(given)
         if self.rows:
             self.rows.first_trees = lambda at: self.tracer.first_trees(at) if self.tracer else None
@@ -114,14 +127,19 @@ class Evidence:
             return None
 
     def _diff(self, a: Predictions, b: Predictions) -> RowDiff:
-        left_out = None
         if self.a.forest and not self.b.forest:
-            a, left_out = narrowed(a, b)
+            a = self._counterpart(a, b)
         elif self.b.forest and not self.a.forest:
-            b, left_out = narrowed(b, a)
+            b = self._counterpart(b, a)
+        return RowDiff(a, b, tol=self._tol)
+
+    def _counterpart(self, model: Predictions, file: Predictions) -> Predictions:
+        model, left_out = narrowed(self._given.keyed_for(file, model) if self._given else model, file)
         if left_out:
             self.unchecked.append(f"{left_out}: the prediction file holds none")
-        return RowDiff(a, b, tol=self._tol)
+        if file.keys is not None and model.keys is None:
+            self.unchecked.append("ids: only the prediction file holds any, so rows were matched by position")
+        return model
 
     def _holds_given_rows(self, side: Side) -> bool:
         if side.forest is None:
@@ -142,10 +160,11 @@ class Evidence:
                     f"{listed(names)}: read as category codes, as the model names no levels"
                 )
         if self._trees:
-            a, b = map(given.keyed, self._given_tracer.predictions())
+            a, b = (given.keyed(side, given.key) for side in self._given_tracer.predictions())
+            if names := self._given_tracer.columns_with_unseen_levels:
+                self.notes.append(f"The given rows have levels of {listed(names)} that a model never saw.")
         else:
             a, b = (self._predict(side, given) for side in (self.a, self.b))
-            self.stored = None  # a prediction file is for the given rows, not for those that a run scored
         self.scored = scored = self._diff(a, b)
         if self.stored and VERDICTS.index(self.stored.verdict) > VERDICTS.index(scored.verdict):
             self.notes.append(
@@ -162,7 +181,7 @@ class Evidence:
         from kit.trees.scoring.score import predict
 
         assert side.forest is not None
-        return given.keyed(predict(side.forest, given.table))
+        return predict(side.forest, given.table)
 
     @cached_property
     def _given_tracer(self) -> Tracer:

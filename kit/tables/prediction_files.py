@@ -17,10 +17,8 @@ from kit.numeric import Array
 from kit.tables.archives import unpack
 from kit.tables.frames import as_table, library_of, plain_values
 from kit.tables.names import find_column, has_names, positions
-from kit.tables.predictions import Predictions
+from kit.tables.predictions import LABEL_NAMES, Predictions
 from kit.tables.read import PARQUET, index_columns, is_text, parse_table
-
-LABEL_NAMES = ("predict", "prediction", "label", "class")
 
 
 def read_predictions(source: Any, key: str | None = None) -> Predictions:

@@ -10,6 +10,8 @@ from kit.numeric import Array
 if TYPE_CHECKING:
     import pyarrow as pa
 
+LABEL_NAMES = ("predict", "prediction", "label", "class")
+
 
 @dataclass(frozen=True, eq=False)
 class Predictions:

@@ -6,16 +6,18 @@ import io
 import math
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from tokenize import TokenError
 
 import numpy as np
 import pyarrow as pa
 
+from kit.arrow import from_numpy
 from kit.errors import KitError
 from kit.locations import Location, naming, read_bytes
 from kit.tables.archives import unpack
 from kit.tables.frames import as_table
-from kit.tables.names import UNNAMED, find_column, has_names
+from kit.tables.names import UNNAMED, find_column, has_names, spellings
 
 __all__ = ["as_table", "find_column", "has_names", "read_table"]
 
@@ -52,7 +54,9 @@ def is_text(content: bytes) -> bool:
 
 def parse_table(content: bytes, *, identifiers: Sequence[str] = (), verbatim: bool = False) -> pa.Table:
     if not is_text(content):
-        return _parse_npy(content) if content.startswith(NPY) else _parse_parquet(content)
+        if content.startswith(NPY):
+            return _parse_npy(content)
+        return _with_range_index(_parse_parquet(content), identifiers, always=verbatim)
     for start, what in _REFUSED.items():
         if re.match(start, content):
             raise KitError(f"this is {what}: save the table as CSV, Parquet or .npy")
@@ -70,6 +74,17 @@ def _parse_parquet(content: bytes) -> pa.Table:
         return as_table(table)
     except (pa.ArrowException, OSError, UnicodeError) as error:
         raise KitError(f"the Parquet file is damaged ({error}): copy or save it again") from None
+
+
+def _with_range_index(table: pa.Table, identifiers: Sequence[str], *, always: bool) -> pa.Table:
+    """pandas saves an index of evenly spaced ids as no column, but as its first, last and step."""
+    with suppress(KeyError, TypeError, ValueError):  # no pandas, or another kind of index
+        (index,) = table.schema.pandas_metadata["index_columns"]
+        name, ids = index["name"], range(index["start"], index["stop"], index["step"])
+        wanted = isinstance(name, str) and (always or any(spellings([name], each) for each in identifiers))
+        if wanted and name not in table.column_names and len(ids) == len(table):
+            return table.add_column(0, name, from_numpy(np.arange(ids.start, ids.stop, ids.step)))
+    return table
 
 
 def _parse_npy(content: bytes) -> pa.Table:

@@ -9,6 +9,7 @@ import pytest
 from kit.errors import KitError
 from kit.tables.prediction_files import read_predictions
 from kit.tables.predictions import Predictions
+from kit.tables.read import read_table
 from kit.tables.stored import write_stored
 
 
@@ -116,3 +117,12 @@ def test_a_stored_file_keeps_its_roles(tmp_path):
     assert read_predictions(path, "Plot").keys.to_pylist() == ["p", "q"]
     with pytest.raises(KitError, match=r"predictions\.parquet: there is no column 'row'"):
         read_predictions(path, "row")
+
+
+def test_evenly_spaced_ids_come_back_from_a_parquet_index(tmp_path):
+    path = tmp_path / "p.parquet"
+    pd.DataFrame({"p": [0.5, 0.25]}, pd.RangeIndex(9, 5, -2, name="id")).to_parquet(path)
+    assert read_predictions(path).numbers["id"].tolist() == [9, 7]
+    assert read_predictions(path, "id").keys.to_pylist() == [9, 7]
+    assert read_table(path, identifiers=["id"])["id"].to_pylist() == [9, 7]
+    assert read_table(path).column_names == ["p"]

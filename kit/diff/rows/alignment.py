@@ -9,7 +9,7 @@ import numpy as np
 
 from kit.errors import KitError
 from kit.numeric import Array
-from kit.tables.predictions import Predictions
+from kit.tables.predictions import LABEL_NAMES, Predictions
 from kit.text import listed
 
 if TYPE_CHECKING:
@@ -38,7 +38,8 @@ def align(a: Predictions, b: Predictions) -> Alignment:
     columns = _match_columns(a, b)
     if not columns:
         raise NoCommonGround(
-            f"no column is on both sides: A has {listed(a.columns)}; B has {listed(b.columns)}"
+            f"no column is on both sides: A has {listed(a.columns)}; B has {listed(b.columns)}. "
+            "Give both a header with the same names"
         )
     paired_a, paired_b = map(set, zip(*columns, strict=True))
     only_a = [name for name in a.columns if name not in paired_a]
@@ -71,7 +72,10 @@ def _match_keys(a: pa.Array, b: pa.Array, name: str) -> tuple[int, Array | slice
     _require_unique(b, f"the key {name!r} of B")
     partner = pc.index_in(a, value_set=b)
     if partner.null_count == len(a):
-        raise NoCommonGround(f"no value of the key {name!r} is on both sides")
+        raise NoCommonGround(
+            f"no value of the key {name!r} is on both sides: "
+            f"A starts with {a[0].as_py()!r}, and B with {b[0].as_py()!r}"
+        )
     index_b = to_numpy(partner.drop_null())
     return len(index_b), np.flatnonzero(to_numpy(partner.is_valid())), index_b
 
@@ -90,18 +94,21 @@ def _require_unique(keys: pa.Array, what: str) -> None:
 
 
 def _match_columns(a: Predictions, b: Predictions) -> list[tuple[str, str]]:
-    if not (a.named and b.named):
+    # A frame whose columns are the classes 0 and 1 looks like an array, until it meets one with 1 and 0.
+    if not (a.named and b.named) and set(a.columns) != set(b.columns):
         return _match_by_position(a, b)
     pairs = {name: name for name in a.columns if name in b.numbers or name in b.texts}
+    # Above nothing but words, a header may be a first row, so two that differ must not pass unseen.
+    doubtful = all(side.from_text and not side.numbers and side.keys is None for side in (a, b))
     for name in a.columns:
         free = [other for other in b.columns if other not in pairs.values()] if name not in pairs else []
-        alike = [other for other in free if _same_meaning(name, other) or (name, other) == (a.label, b.label)]
-        if len(alike) == 1:
+        alike = [other for other in free if same_meaning(name, other) or (name, other) == (a.label, b.label)]
+        if len(alike) == 1 and (not doubtful or {name.casefold(), alike[0].casefold()} & set(LABEL_NAMES)):
             pairs[name] = alike[0]
     return [(name, pairs[name]) for name in a.columns if name in pairs]
 
 
-def _same_meaning(a: str, b: str) -> bool:
+def same_meaning(a: str, b: str) -> bool:
     """The kit's `p_X` is H2O's `X` or `pX`. Letter case counts only within a class's label."""
     for ours, theirs in ((a, b), (b, a)):
         if ours.startswith("p_"):

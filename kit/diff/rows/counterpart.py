@@ -6,14 +6,15 @@ from dataclasses import replace
 
 import numpy as np
 
+from kit.diff.rows.alignment import same_meaning
 from kit.tables.predictions import Predictions
 
 
 def narrowed(model: Predictions, file: Predictions) -> tuple[Predictions, str | None]:
     """The part of a model's predictions that the file claims to hold, and what that leaves out."""
     columns = file.columns
-    if len(columns) == 1 and file.named and columns[0] in model.numbers:
-        kept = {columns[0]: model.numbers[columns[0]]}
+    if len(columns) == 1 and file.named and (own := _own_name(model, columns[0])):
+        kept = {columns[0]: model.numbers[own]}
     elif len(columns) == 1 and model.label and _holds_labels(file):
         labels = {columns[0]: model.texts[model.label]}
         return replace(model, numbers={}, texts=labels, label=columns[0]), "probabilities"
@@ -25,6 +26,12 @@ def narrowed(model: Predictions, file: Predictions) -> tuple[Predictions, str | 
         return model, None
     whole = model.label is None and len(kept) == len(model.numbers)
     return replace(model, numbers=kept, texts={}, label=None), None if whole else "the model's other outputs"
+
+
+def _own_name(model: Predictions, name: str) -> str | None:
+    if name in model.numbers:
+        return name
+    return next((own for own in model.numbers if same_meaning(own, name)), None)
 
 
 def _holds_labels(file: Predictions) -> bool:

@@ -42,7 +42,8 @@ def _codes(column: pa.Array | Array, names: dict[str, int]) -> Array:
 
     from kit.arrow import from_numpy, to_numpy
 
-    column = from_numpy(column) if isinstance(column, np.ndarray) else column
+    if isinstance(column, np.ndarray):
+        column = from_numpy(column + 0.0 if column.dtype.kind == "f" else column)  # -0.0 becomes 0.0
     encoded = column if pa.types.is_dictionary(column.type) else column.dictionary_encode()
     words = encoded.dictionary
     words = (words if pa.types.is_string(words.type) else as_text(words)).to_pylist()

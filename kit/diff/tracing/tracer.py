@@ -54,6 +54,10 @@ class Tracer:
     def _twins(self) -> Twins:
         return Twins(self.a, self.b, *self._inputs)
 
+    @property
+    def columns_with_unseen_levels(self) -> list[str]:
+        return list(dict.fromkeys(name for side in self._twins.encoders for name in side.with_unseen_levels))
+
     def predictions(self) -> tuple[Predictions, Predictions]:
         twins = self._twins
 

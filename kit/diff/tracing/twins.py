@@ -33,9 +33,6 @@ class Block:
         return Block(a, a if self.b is self.a else np.ascontiguousarray(self.b[:, rows]))
 
 
-_KEPT_CELLS = 1 << 25
-
-
 @dataclass(frozen=True, eq=False)
 class Values:
     """What some trees add to the margins of some rows: 0 where a tree is absent or not used."""

@@ -50,7 +50,7 @@ class TreeDiff:
         self.tree = a.tree_of[self.node_a]
         self.reweighted = unequal(a.trees.weight[:shared], b.trees.weight[:shared])
         self.model = matching.differing_fields(a.spec, b.spec)
-        if _stopped_at(a) != _stopped_at(b):
+        if stopped_at(a) != stopped_at(b):
             self.model.append("best_iteration")
         if not np.array_equal(a.trees.round[:shared], b.trees.round[:shared]):
             self.model.append("trees per round")
@@ -176,7 +176,7 @@ class TreeDiff:
         return self.to_table().to_pandas()
 
 
-def _stopped_at(forest: Forest) -> int | None:
+def stopped_at(forest: Forest) -> int | None:
     """The rounds used, where they are fewer than the model holds."""
     used = forest.spec.rounds_used
     return used if used <= forest.trees.round.max(initial=-1) else None

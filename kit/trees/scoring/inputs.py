@@ -63,6 +63,7 @@ def rules(spec: Spec) -> tuple[object, ...]:
 class _Source(NamedTuple):
     values: Array
     codes: Array | None = None  # if given, `values` are positions in this
+    unseen: bool = False  # some row holds a level that the model never saw
 
 
 class Encoder:
@@ -79,9 +80,15 @@ class Encoder:
         if offset is not None:
             (position,) = columns_by_name([offset], names, "offset column")
             self._offset = _numbers(table.column(position), offset)
+        positions = feature_columns(spec, names)
         self._sources = [
             _source(spec, index, table.column(position), names[position], bare)
-            for index, position in enumerate(feature_columns(spec, names))
+            for index, position in enumerate(positions)
+        ]
+        self.with_unseen_levels = [
+            names[position]
+            for position, source in zip(positions, self._sources, strict=True)
+            if source.unseen
         ]
         self._turn = threading.Lock()
         self._coded = [index for index, feature in enumerate(spec.features) if feature.categorical]
@@ -92,7 +99,7 @@ class Encoder:
         matrix = aligned_empty((len(self._sources), count), self.spec.arithmetic.inputs)
         # Threads that copy short columns spend their time handing the interpreter to each other.
         with np.errstate(over="ignore"), self._turn if count < _LONG_COLUMN else nullcontext():
-            for line, (values, codes) in zip(matrix, self._sources, strict=True):
+            for line, (values, codes, _) in zip(matrix, self._sources, strict=True):
                 line[:] = values[rows] if codes is None else codes[values[rows]]
         self._apply_rules(matrix)
         return matrix
@@ -140,8 +147,10 @@ def _source(spec: Spec, index: int, column: pa.ChunkedArray, name: str, bare: bo
         raise KitError(f"The column {name!r} holds {column.type}, but the model needs one level per row.")
     encoded = (column if is_dictionary else column.dictionary_encode()).combine_chunks()
     codes = np.array([*_codes(feature.levels, encoded.dictionary, name), np.nan])
-    codes[codes == UNSEEN] = habits_of(spec).unseen_name
-    return _Source(np.nan_to_num(to_numpy(encoded.indices), nan=len(codes) - 1).astype(np.int32), codes)
+    unseen = codes == UNSEEN
+    codes[unseen] = habits_of(spec).unseen_name
+    places = np.nan_to_num(to_numpy(encoded.indices), nan=len(codes) - 1).astype(np.int32)
+    return _Source(places, codes, bool(unseen.any() and unseen[places].any()))
 
 
 def _codes(levels: tuple[str, ...], values: pa.Array, name: str) -> list[float]:

@@ -122,3 +122,25 @@ def test_the_worst_of_many_rows_are_found_wherever_they_lie():
     b = a + np.random.default_rng(1).normal(size=len(a))
     worst = kit.compare(a, b).to_dict()["rows"]["worst"]
     assert [row["row"] for row in worst] == np.argsort(-np.abs(a - b))[:10].tolist()
+
+
+def test_classes_named_by_number_match_by_name():
+    frame = pd.DataFrame([[0.25, 0.75]])
+    assert kit.compare(frame, frame[[1, 0]]).verdict == "identical"
+    assert kit.compare(frame, frame.set_axis([1, 0], axis=1)).verdict == "different"
+
+
+@pytest.mark.parametrize("first", ["bird", "Cat"])
+def test_first_labels_that_differ_do_not_pass_for_headers(tmp_path, first):
+    a, b = tmp_path / "a.txt", tmp_path / "b.txt"
+    a.write_text("cat\ndog\ndog\n")
+    b.write_text(f"{first}\ndog\ndog\n")
+    with pytest.raises(kit.KitError, match="a header with the same names"):
+        kit.compare(a, b)
+    a.write_text("predict\ndog\ndog\n")
+    assert kit.compare(a, b).verdict == "identical"
+
+
+def test_a_label_of_minus_zero_is_zero():
+    frame = pd.DataFrame({"predict": [0.0, 1.0], "p": [0.2, 0.7]})
+    assert kit.compare(frame, frame.assign(predict=[-0.0, 1.0])).verdict == "identical"

@@ -1,0 +1,79 @@
+"""A model or a run against a prediction file: which rows and columns meet."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import xgboost
+
+import kit
+from tests import samples
+
+X = samples.rows()[0][["height", "slope", "rain"]][:60]
+Y = samples.rows()[1][:60]
+IDS = np.arange(100, 160)
+
+
+@pytest.fixture(scope="module")
+def model():
+    return xgboost.XGBRegressor(n_estimators=3, n_jobs=1).fit(X, Y)
+
+
+@pytest.fixture(scope="module")
+def sides(model, tmp_path_factory):
+    store = tmp_path_factory.mktemp("store")
+    return {
+        "model": model,
+        "run": kit.record(model, score=X, store=store),
+        "run with ids": kit.record(model, score=X.assign(id=IDS), ids="id", store=store),
+    }
+
+
+@pytest.mark.parametrize("side", ["model", "run", "run with ids"])
+@pytest.mark.parametrize("key", ["id", "plot"])
+@pytest.mark.parametrize(("rows", "ids"), [(X, IDS[::-1]), (2 * X, IDS + 1000)], ids=["scored", "new"])
+def test_the_key_in_the_data_says_which_row_is_which(model, sides, side, key, rows, ids):
+    right = pd.DataFrame({key: ids, "predict": model.predict(rows)})
+    options = {"data": rows.assign(**{key: ids}), "key": key}
+    assert kit.compare(sides[side], right[::-1], **options).verdict == "identical"
+    assert kit.compare(right.assign(**{key: ids[::-1]}), sides[side], **options).verdict == "different"
+
+
+def test_a_run_keeps_its_ids_where_the_data_has_none(model, sides):
+    file = pd.DataFrame({"id": IDS, "predict": model.predict(X)})[::-1]
+    assert kit.compare(sides["run with ids"], file, data=X, key="id").verdict == "identical"
+    with pytest.raises(kit.KitError, match="no column 'id'"):
+        kit.compare(sides["run"], file, data=X, key="id")
+
+
+def test_a_file_that_knows_its_ids_is_matched_by_them(model, sides):
+    file = f"{sides['run with ids'].path}/predictions.parquet"
+    assert kit.compare(model, file, data=X.assign(id=IDS)[::-1]).verdict == "identical"
+    assert kit.compare(model, file, data=X.assign(id=IDS[::-1])).verdict == "different"
+    assert "matched by position" in kit.compare(model, file, data=X).to_dict()["unchecked"][0]
+
+
+@pytest.mark.parametrize("name", ["p_0", "p0"])
+def test_one_probability_is_of_the_class_that_it_names(name):
+    model = xgboost.XGBClassifier(n_estimators=3, n_jobs=1).fit(X, Y > 0)
+    first, second = (pd.DataFrame({name: column}) for column in model.predict_proba(X).T)
+    assert kit.compare(model, first, data=X).verdict == "identical"
+    assert kit.compare(model, second, data=X).verdict == "different"
+
+
+@samples.needs_level_names
+def test_levels_that_a_model_never_saw_are_noted():
+    model, x = samples.booster(), samples.rows()[0]
+
+    def noted(wood):
+        notes = kit.compare(model, model, data=x.assign(wood=wood)).to_dict()["notes"]
+        return any("levels of wood" in note for note in notes)
+
+    assert noted(x.wood.astype(str).replace("ash", "Ash"))
+    assert not noted(x.wood.cat.add_categories("in no row"))
+
+
+def test_rounds_that_a_bare_model_is_taken_to_skip_are_noted(model):
+    stopped = model.get_booster().copy()
+    stopped.set_attr(best_iteration="1")
+    (note,) = kit.compare(model, stopped).to_dict()["notes"]
+    assert note.startswith("B was taken to predict with its first 2 rounds")
