@@ -104,7 +104,7 @@ def export(model: Any, predictions: dict[str, Predictions], held: pa.Table | Non
     else:
         notes.append(
             f"H2O {h2o.__version__} reserves MOJO export for licensed users, so the trees come from its "
-            f"public tree API, which does not show {'; '.join(trees.spec.hidden)}."
+            f"public tree API, which does not show {', or '.join(trees.spec.hidden)}."
         )
     return Trained(
         engine="h2o",
