@@ -92,6 +92,11 @@ def _read_first(trees: TreeDiff, first: Difference) -> tuple[Mechanism, str]:
         return Mechanism.TIE, f"{where} two splits of the same gain tie, and the tie falls the other way."
     if not other_feature:
         name = a.spec.feature_name(a.nodes.feature[first.node_a])
+        if not math.isfinite(a.nodes.cover[first.node_a] + b.nodes.cover[first.node_b]):
+            return (
+                Mechanism.UNCLEAR,
+                f"{where} {name} is cut elsewhere; without covers, it cannot be told why.",
+            )
         return Mechanism.BINS, f"{where} the same rows are split on {name} at another cut: the bins differ."
     if _shifted_bins(trees):
         return (
