@@ -9,18 +9,23 @@ from __future__ import annotations
 import hashlib
 import re
 from contextlib import suppress
-from typing import NamedTuple
+from itertools import chain
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from kit.arrow import from_numpy, to_numpy
+from kit.cores import on_all_cores, usable_cores
 from kit.errors import KitError
 from kit.numeric import Array, splitmix
 from kit.runs.record import ColumnDigest, Fingerprint
 from kit.tables.frames import plain_values
 
+T = TypeVar("T")
+
+_CELLS_PER_TASK = 1 << 20
 _INTEGER_TYPES = [
     (kind, np.iinfo(kind).min, np.iinfo(kind).max) for kind in ("<u1", "<i1", "<i2", "<i4", "<i8", "<u8")
 ]
@@ -44,19 +49,38 @@ class _Canonical(NamedTuple):
 def fingerprint(table: pa.Table, *, like: Fingerprint | None = None) -> Fingerprint:
     """`like` only saves time: a column that it holds too is not sorted again."""
     known = {digest.ordered: digest.values for digest in like.columns.values()} if like else {}
+
+    def digested(names: list[str]) -> list[tuple[str, _Canonical, ColumnDigest]]:
+        found = []
+        for name in names:
+            column = _canonical(table[name])
+            ordered = column.ordered()
+            found.append(
+                (
+                    name,
+                    column,
+                    ColumnDigest(values=known.get(ordered) or column.order_free(), ordered=ordered),
+                )
+            )
+        return found
+
     digests = {}
     rows = _RowHashes(len(table))
-    for name in sorted(table.column_names):
-        column = _canonical(table[name])
-        ordered = column.ordered()
-        digests[name] = ColumnDigest(values=known.get(ordered) or column.order_free(), ordered=ordered)
-        rows.add(column.values)
-        if column.missing is not None:
-            rows.add(column.missing)
+    tasks = _chunks(sorted(table.column_names), max(1, _CELLS_PER_TASK // max(1, len(table))))
+    for at_once in _chunks(tasks, usable_cores()):
+        for name, column, digest in chain.from_iterable(on_all_cores(digested, at_once)):
+            digests[name] = digest
+            rows.add(column.values)
+            if column.missing is not None:
+                rows.add(column.missing)
     # The columns' own digests cover the values, so the row hashes need only show which values share a row.
     columns = (f"{digest.values}{name}".encode() for name, digest in digests.items())
     row_set = _sha256(*columns, rows.sorted())
     return Fingerprint(len(table), {name: digests[name] for name in table.column_names}, row_set)
+
+
+def _chunks(items: list[T], size: int) -> list[list[T]]:
+    return [items[start : start + size] for start in range(0, len(items), size)]
 
 
 def ordered_digest(column: pa.Array | pa.ChunkedArray) -> str:
@@ -161,9 +185,8 @@ def _levels_as_numbers(column: pa.DictionaryArray) -> tuple[bytes, pa.Array]:
     used[codes] = codes
     levels = pa.DictionaryArray.from_arrays(from_numpy(used, negative_is_null=True), column.dictionary)
     meaning, numbers = _as_numbers(plain_values(levels))
-    return meaning, numbers.take(column.indices) if numbers.null_count < len(numbers) else pa.nulls(
-        len(column)
-    )
+    all_missing = numbers.null_count == len(numbers)
+    return meaning, pa.nulls(len(column)) if all_missing else numbers.take(column.indices)
 
 
 def _ticks(column: pa.Array) -> tuple[bytes, pa.Array]:

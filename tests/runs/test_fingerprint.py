@@ -104,3 +104,10 @@ def test_no_rows_and_nested_values():
     assert fingerprint(TABLE[:0]).rows == 0
     with pytest.raises(KitError, match="its own column"):
         of([[1], [2]])
+
+
+def test_digests_are_the_same_when_columns_are_shared_among_threads(monkeypatch):
+    table = pa.table({name: [index, None, 0.5 * index] for index, name in enumerate("edcba")})
+    alone = fingerprint(table)
+    monkeypatch.setattr("kit.runs.fingerprint._CELLS_PER_TASK", 1)
+    assert fingerprint(table) == alone
