@@ -106,7 +106,8 @@ class Pair:
             neither = self.a.forest is self.b.forest
             found.append("trees: neither side holds a model" if neither else "trees: one side holds no model")
         else:
-            one_sided = dict.fromkeys(_ONE_SIDED.get(name, name) for name in self.trees.matching.one_sided)
+            open_fields = [name for name in self.trees.matching.one_sided if name not in self.trees.model]
+            one_sided = dict.fromkeys(_ONE_SIDED.get(name, name) for name in open_fields)
             found += [f"{name}: known on one side only" for name in one_sided]
         return found + [f"not shown by the engine: {what}" for what in self.hidden]
 
@@ -138,10 +139,12 @@ class Pair:
             yield "Both sides are the same run."
 
     def _run_notes(self) -> Iterator[str]:
-        for letter, side in (("A", self.a), ("B", self.b)):
+        for letter, side, other in (("A", self.a, self.b), ("B", self.b, self.a)):
             if side.record is None:
                 continue
-            yield from side.record.notes
+            for note in side.record.notes:
+                shared = other.record is not None and note in other.record.notes
+                yield note if shared else f"{letter}: {note}"
             if (check := side.record.scorer) and check.mismatches:
                 yield (
                     f"The kit's scorer disagrees with {letter}'s engine on {check.mismatches:,} of "

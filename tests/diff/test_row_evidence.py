@@ -77,3 +77,11 @@ def test_rounds_that_a_bare_model_is_taken_to_skip_are_noted(model):
     stopped.set_attr(best_iteration="1")
     (note,) = kit.compare(model, stopped).to_dict()["notes"]
     assert note.startswith("B was taken to predict with its first 2 rounds")
+
+
+def test_a_note_of_one_run_says_which(model):
+    loaded = xgboost.Booster(model_file=model.get_booster().save_raw())
+    trained, read = (kit.record(each, score=X) for each in (model, loaded))
+    (note,) = read.record.notes
+    assert f"B: {note}" in kit.compare(trained, read).to_dict()["notes"]
+    assert note in kit.compare(kit.record(loaded, score=X), read).to_dict()["notes"]
