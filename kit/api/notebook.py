@@ -8,13 +8,11 @@ import msgspec
 from IPython.display import display
 
 from kit.api.compare import compare
-from kit.api.explore import explore
 from kit.diff.study import Study
 from kit.errors import KitError
 from kit.locations import Location, without_credentials
 from kit.report.builds import html as builds_html
 from kit.report.builds.view import View
-from kit.report.explorer import explore_study
 from kit.report.html.page import summary
 from kit.report.privacy import Privacy, discreetly
 
@@ -35,6 +33,8 @@ class CompareSteps:
 
     def show_verdict(self) -> None:
         if self.comparison is None:
+            from kit.api.explore import explore
+
             display(explore(redact=self._redact, **self._options))
             return
         study, redact = self.comparison.study, self._redact
@@ -54,7 +54,7 @@ class CompareSteps:
 
     def show_explorer(self) -> None:
         if self.comparison is not None:
-            display(explore_study(self.comparison.study, redact=self._redact))
+            display(self.comparison.explore(redact=self._redact))
 
 
 def _converted(name: str, value: Any, kind: type) -> Any:

@@ -9,6 +9,7 @@ import re
 import subprocess
 import sys
 from contextlib import suppress
+from functools import cache
 from importlib import import_module, metadata
 from pathlib import Path
 from types import ModuleType
@@ -60,6 +61,7 @@ def capture(*, folder: Location | None = None) -> dict[str, Any]:
     return {f"{section}.{key}": value for section, facts in sections.items() for key, value in facts.items()}
 
 
+@cache
 def distribution(library: ModuleType) -> dict[str, str | None]:
     """Which package the imported files came from, such as xgboost-cpu, and the platform it was built for."""
     site = Path(str(library.__file__)).parent.parent

@@ -63,6 +63,7 @@ def test_a_row_leads_to_the_node_where_its_paths_part(show, runs):
             "Importances",
             "What this file leaves out",
         ]
+        assert page.get_by_text("Choose one to see its two paths").is_visible()
         for position in range(3):
             (trace,) = comparison.study.lead_pair.tracer.trace(np.array([int(column(page, 1)[position])]))
             page.locator(".listed tbody tr").nth(position).click()
@@ -81,6 +82,7 @@ def test_rows_sort_page_and_count_exactly(show):
     with show(kit.compare(a, b)) as page:
         assert column(page, 1) == [str(row) for row in np.argsort(a - b)[:12]]
         assert "a random sample of 100" in page.locator(".rows").inner_text()
+        assert "two paths" not in page.locator(".rows").inner_text()
         page.get_by_role("button", name="Row", exact=True).click()
         first = list(map(int, column(page, 1)))
         page.get_by_label("Next page").click()

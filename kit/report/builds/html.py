@@ -11,7 +11,8 @@ from markupsafe import Markup
 from kit.diff.builds.blame import CODE_PATH
 from kit.report.builds import details, wording
 from kit.report.builds.view import MOST_SEEDS, View
-from kit.report.html.page import MOST_BYTES, templates
+from kit.report.html.page import MOST_BYTES
+from kit.report.html.templates import templates
 
 _MOST_DETAILED, _MOST_PASSING, _MOST_ROWS = 200, 50, 2000
 _MOST_COLUMNS, _MOST_FACTORS = 400, 10

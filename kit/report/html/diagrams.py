@@ -13,11 +13,12 @@ from kit.diff.trees.tree_diff import TreeDiff
 from kit.numeric import sample
 from kit.report import wording
 from kit.report.html.row_list import ListedRow
+from kit.report.html.templates import inert
 from kit.report.privacy import Privacy
 from kit.report.tree_layout import Box, Node, TreeLayout
 from kit.report.tree_map import tree_map
 from kit.report.wording import number
-from kit.text import count, printable, shortened
+from kit.text import count
 
 if TYPE_CHECKING:
     from kit.diff.tracing.tracer import Tracer
@@ -30,10 +31,6 @@ _SAMPLED_ROWS = 1000
 def script_json(value: Any) -> bytes:
     """JSON that cannot end the script element that holds it."""
     return msgspec.json.encode(value).replace(b"<", b"\\u003c")
-
-
-def inert(text: str, most: int) -> str:
-    return shortened(printable(text), most)
 
 
 class Diagrams:

@@ -5,28 +5,23 @@ from __future__ import annotations
 import base64
 import hashlib
 from dataclasses import dataclass, replace
-from functools import cache
-from pathlib import Path
 from typing import Any
 
-import jinja2
 from markupsafe import Markup
 
 from kit.diff.pair import Pair
 from kit.diff.study import Study
 from kit.diff.verdict import Verdict
 from kit.errors import KitError
-from kit.report import palette, wording
-from kit.report.html.diagrams import inert, script_json
+from kit.report import wording
+from kit.report.html.diagrams import script_json
 from kit.report.html.matrix import Sides, matrix_groups, matrix_pairs
 from kit.report.html.pair_sections import FULL_DETAIL, PairSections, Scope
+from kit.report.html.templates import ASSETS, templates
 from kit.report.overview import groups, overview, share
 from kit.report.privacy import Privacy
-from kit.report.tree_layout import COLUMNS
 
 MOST_BYTES = 5_000_000
-_ASSETS = Path(__file__).with_name("assets")
-_LONGEST_TEXT = 2000
 _BYTES_PER_DETAIL = 2000  # what a pair usually takes, for a first guess
 _SLACK = 1000  # for what changes once the diagrams are drawn, and for the markup around a pair
 _MOST_TRACED_ROWS = 5_000_000  # over all pairs but the lead
@@ -45,7 +40,7 @@ def page(study: Study, privacy: Privacy, *, show_features: bool) -> str:
     cells = matrix_pairs(study) if len(study.sides) > 2 else {}
     others = [sides for sides in cells.values() if sides != study.lead]
     pairs: dict[Sides, Rendered] = {}
-    script = (_ASSETS / "report.js").read_text("utf-8")
+    script = (ASSETS / "report.js").read_text("utf-8")
     context = _frame(study, privacy) | {
         "script": Markup(script),
         "script_digest": base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
@@ -93,22 +88,22 @@ def _comparable(study: Study, sides: Sides) -> Pair | None:
 def _fitted(study: Study, pair: Pair, privacy: Privacy, scope: Scope, allowance: int) -> Rendered | None:
     """The pair in as much detail as fits, with diagrams in the room that is left."""
     template = templates().get_template("pair.html.j2")
-
-    def render(sections: PairSections) -> str:
-        data = Markup(script_json(sections.data()).decode())
-        return template.render(
-            pair=sections, data=data, leads=pair is study.lead_pair, many=len(study.sides) > 2
-        )
-
     detail = min(scope.detail, allowance // _BYTES_PER_DETAIL)
     while detail > 0:
         sections = PairSections(study, pair, privacy, replace(scope, detail=detail))
-        size = len(render(sections).encode())
+        body = template.render(pair=sections, leads=pair is study.lead_pair, many=len(study.sides) > 2)
+        size = len((body + _ending(sections)).encode())
         if size <= (allowance * 3 // 4 if detail > 1 else allowance - _SLACK):
             sections.draw(allowance - size - _SLACK)
-            return Rendered(Markup(render(sections)), pair.verdict, _differing(pair))
+            return Rendered(Markup(body + _ending(sections)), pair.verdict, _differing(pair))
         detail //= 2
     return None
+
+
+def _ending(sections: PairSections) -> str:
+    """The part that changes once the diagrams are drawn."""
+    data = Markup(script_json(sections.data()).decode())
+    return templates().get_template("pair_ending.html.j2").render(pair=sections, data=data)
 
 
 def _differing(pair: Pair) -> str:
@@ -119,24 +114,3 @@ def _differing(pair: Pair) -> str:
     if pair.trees and pair.trees.differing:
         return f"{share(pair.trees.differing, pair.trees.compared)} of trees"
     return ""
-
-
-@cache
-def templates() -> jinja2.Environment:
-    def cut(value: Any) -> Any:
-        return (
-            inert(value, _LONGEST_TEXT) if isinstance(value, str) and not isinstance(value, Markup) else value
-        )
-
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(_ASSETS),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        finalize=cut,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters |= {"short": inert, "number": wording.number, "commas": "{:,}".format}
-    environment.filters["cause_title"] = wording.cause_title
-    environment.globals |= {"palette": palette, "diagram_columns": COLUMNS}
-    return environment

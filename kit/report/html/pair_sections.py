@@ -14,8 +14,9 @@ from kit.report import wording
 from kit.report.by_round import histories, margin_gap
 from kit.report.export import export_command
 from kit.report.html.charts import LineChart, line_chart, map_chart
-from kit.report.html.diagrams import Diagrams, inert
+from kit.report.html.diagrams import Diagrams
 from kit.report.html.row_list import RowList, feature_values, row_list
+from kit.report.html.templates import inert
 from kit.report.overview import overview
 from kit.report.privacy import Privacy
 from kit.report.row_figures import RowFigures

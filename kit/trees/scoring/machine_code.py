@@ -7,11 +7,8 @@ cache, in a tenth of the time that Numba takes to start.
 from __future__ import annotations
 
 import ctypes
-import hashlib
-import os
 import threading
 from collections.abc import Callable
-from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -20,7 +17,7 @@ import llvmlite
 import llvmlite.binding as llvm
 import numpy as np
 
-from kit.cache import cache_folder
+from kit.cache import kept_code
 from kit.numeric import Array
 
 Kinds = tuple[np.dtype[Any] | None, ...]  # of each argument's elements; None for a whole number
@@ -47,7 +44,7 @@ def _load(loop: str, kinds: Kinds) -> tuple[Callable[..., None], llvm.ExecutionE
     machine = llvm.Target.from_default_triple().create_target_machine(**processor, opt=3, jit=True)
     sources = [Path(__file__).with_stem(name).read_bytes() for name in _SOURCES]
     identity = loop, kinds, sources, machine.triple, processor, llvmlite.__version__
-    code = _kept(_digest(repr(identity).encode()).hex(), lambda: _compile(loop, kinds, machine))
+    code = kept_code("scoring", identity, lambda: _compile(loop, kinds, machine))
     engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), machine)
     engine.add_object_file(llvm.ObjectFileRef.from_data(code))
     engine.finalize_object()
@@ -77,23 +74,3 @@ def _compile(loop: str, kinds: Kinds, machine: llvm.TargetMachine) -> bytes:
     ]
     assert not needed, f"{loop} would not run without Numba: it calls {needed}"
     return machine.emit_object(module)
-
-
-def _kept(name: str, make: Callable[[], bytes]) -> bytes:
-    """A file starts with the digest of the rest, as damaged code must never run."""
-    file = cache_folder("scoring") / name
-    with suppress(OSError):
-        content = file.read_bytes()
-        if content[:32] == _digest(content[32:]):
-            return content[32:]
-    code = make()
-    with suppress(OSError):  # without a cache, each process compiles
-        file.parent.mkdir(parents=True, exist_ok=True)
-        draft = file.with_suffix(f".{os.getpid()}")
-        draft.write_bytes(_digest(code) + code)
-        draft.replace(file)
-    return code
-
-
-def _digest(content: bytes) -> bytes:
-    return hashlib.sha256(content).digest()

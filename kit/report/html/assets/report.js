@@ -199,6 +199,7 @@ class RowTable {
     for (const button of section.querySelectorAll("[data-page]")) {
       button.onclick = () => this.show(this.start + PAGE_ROWS * Number(button.dataset.page));
     }
+    section.querySelector(".paths").hidden = !Object.keys(data.rows ?? {}).length;
     if (data.tolerance) this.followTolerance(data.tolerance);
     this.show(0);
   }
