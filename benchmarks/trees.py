@@ -36,7 +36,7 @@ def measure() -> Iterator[Result]:
     with tempfile.TemporaryDirectory() as folder:
         small = [Path(folder, f"{name}.ubj") for name in "ab"]
         for name, path in zip(("a", "b"), small, strict=True):
-            booster(name)[:100].save_model(path)
+            booster(name)[::10].save_model(path)  # the first rounds alone have smaller trees
         many, few = (partial(_compare_files, *files) for files in ((model_file("a"), model_file("b")), small))
         name, against = "Compare 7,000 trees", "10 times 700 trees"
         yield Result(name, timed(many), against, 10 * timed(few), 1)
