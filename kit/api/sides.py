@@ -73,7 +73,8 @@ class Gatherer:
         self._selected = True
         experiment = os.fspath(thing).rpartition("@")[0]
         two = {f"{experiment}@previous", f"{experiment}@latest"} <= self._names
-        return [Side.of_run(run) for run in select_runs(path, place=place, where=self.where, two=two)]
+        runs, lacking = select_runs(path, place=place, where=self.where, two=two)
+        return [Side.of_run(run, lacking=lacking) for run in runs]
 
     def _file(self, path: str) -> Side:
         from kit.trees.read import read_model

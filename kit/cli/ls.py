@@ -20,7 +20,7 @@ def ls(location: str | None, store: str | None, where: dict[str, str], as_json: 
 
     folder, place = locate(location, store=store) if location else (default_store(store), None)
     if place:
-        found = Survey(select_runs(folder, place=place, where=where))
+        found = Survey(select_runs(folder, place=place, where=where).runs)
     else:  # only the default store may be missing
         found = survey(folder) if location or store or locations.exists(folder) else Survey()
         found.runs = filter_runs(found.runs, where)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -21,10 +21,11 @@ class Side:
     load_predictions: Callable[[], Predictions | None] = lambda: None
     run: Run | None = None
     live: bool = False  # an object in memory, whose name is no path
+    lacking: Sequence[str] = ()  # from the selection that it came by
 
     @classmethod
-    def of_run(cls, run: Run) -> Side:
-        return cls(run.path, run.forest, run.predictions, run)
+    def of_run(cls, run: Run, *, lacking: Sequence[str] = ()) -> Side:
+        return cls(run.path, run.forest, run.predictions, run, lacking=lacking)
 
     @property
     def record(self) -> Record | None:

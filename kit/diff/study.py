@@ -193,7 +193,8 @@ class Study:
 
     @property
     def unchecked(self) -> list[str]:
-        return list(dict.fromkeys([*self.lead_pair.unchecked, *self._unchecked]))
+        lacking = (text for side in self.sides for text in side.lacking)
+        return list(dict.fromkeys([*lacking, *self.lead_pair.unchecked, *self._unchecked]))
 
     def seed_spread(self, pair: Pair) -> dict[str, Spread]:
         """How far the held-out metrics move between seeds, where A's experiment has such runs."""

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, cached_property
 from typing import Any
 
 import msgspec
@@ -112,6 +113,10 @@ class _Batch:
     runs: dict[int, Run]
     _has_note: bool = True
 
+    @cached_property
+    def _sizes(self) -> Counter[str]:
+        return Counter(task.cell.parameters.experiment for task in self.tasks.values())
+
     def finish(self) -> list[Run]:
         for number, run in self.runs.items():
             self._tell(number, run=run, resumed=True)
@@ -134,7 +139,8 @@ class _Batch:
         unsent: dict[int, str | None] = dict.fromkeys(sorted(self.dispatcher.finished))
         for number in unsent:
             outcome, host = self.dispatcher.finished[number]
-            record = msgspec.structs.replace(outcome.record, batch=self.name)
+            size = self._sizes[outcome.record.experiment]
+            record = msgspec.structs.replace(outcome.record, batch=self.name, batch_size=size)
             inputs = {INPUTS_FILE: self.inputs.file(self.tasks[number], host)} if host else {}
             files = outcome.files | inputs
             try:

@@ -81,6 +81,7 @@ class Record(Struct, kw_only=True):
     seconds: float | None = None
     tags: dict[str, str] = {}
     batch: str | None = None  # shared by the runs of one `reprokit run`
+    batch_size: int | None = None  # how many runs that command set out to make for this experiment
     cell: dict[str, Any] = {}  # this run's values of the matrix axes
     repeat: int = 0
     engine: str | None = None

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterator, Mapping
 from decimal import Decimal, InvalidOperation
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -19,6 +20,11 @@ from kit.text import listed
 
 _PLACES = {"latest": 1, "previous": 2}  # counted from the newest batch
 _OWN_FIELDS = ("experiment", "id", "status", "engine", "batch", "repeat")
+
+
+class Selection(NamedTuple):
+    runs: list[Run]
+    lacking: list[str]  # what the user would take to be among them, and is not
 
 
 def locate(
@@ -60,7 +66,7 @@ def _one_of(local: str, in_store: str) -> str:
 
 def select_runs(
     folder: str, *, place: str | None = None, where: Mapping[str, object] | None = None, two: bool = False
-) -> list[Run]:
+) -> Selection:
     """The runs of one experiment or, with `place`, of one of its batches.
 
     `two` says that @previous is set against @latest. With only one batch, they are its last two runs.
@@ -72,7 +78,7 @@ def select_runs(
     experiments = sorted({run.record.experiment for run in runs})
     if len(experiments) > 1 and len({run.location.rpartition("/")[0] for run in runs}) > 1:
         raise KitError(f"{shown} holds several experiments ({listed(experiments)}): name one of them")
-    chosen = filter_runs(runs, where)
+    chosen, lacking = filter_runs(runs, where), []
     if place and chosen:
         # The status does not choose the batch, or a night on which all failed would be passed over.
         candidates = filter_runs(runs, {key: value for key, value in where.items() if key != "status"})
@@ -80,11 +86,26 @@ def select_runs(
         units = list(dict.fromkeys(map(unit, candidates)))
         if len(units) < _PLACES[place]:
             raise KitError(f"{shown} has no @{place}: nothing was run before its newest batch")
+        if unit is _identity:
+            lacking.append(
+                "an earlier batch: there is only one, so @previous and @latest are its last two runs"
+            )
         chosen = [run for run in chosen if unit(run) == units[-_PLACES[place]]]
         shown += f"@{place}"
     if not chosen:
         raise KitError(f"no run in {shown} meets {listed(f'{key}={value}' for key, value in where.items())}")
-    return chosen
+    return Selection(chosen, [*lacking, *_short_batches(chosen, runs)])
+
+
+def _short_batches(chosen: list[Run], stored: list[Run]) -> Iterator[str]:
+    """A command that is killed leaves no failed run to show for the cells that it had yet to finish."""
+    present = Counter(map(_batch, stored))
+    for batch, size in {_batch(run): run.record.batch_size for run in chosen}.items():
+        if size and present[batch] < size:
+            yield (
+                f"{size - present[batch]:,} of the {size:,} runs of the batch {batch}: "
+                "it was cut short, is still running, or is here only in part"
+            )
 
 
 def _batch(run: Run) -> str:

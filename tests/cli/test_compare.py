@@ -264,7 +264,10 @@ def test_last_nights_matrix_against_tonights(tmp_path):
     status, found = reprokit_json("compare", *nights)
     assert (status, found["groups"]) == (1, [paths[2:4], paths[4:]])
     assert [run["path"] for run in reprokit_json("ls", f"{trial}@latest")[1]["runs"]] == paths[4:]
-    assert reprokit_json("compare", *nights, "--where", "batch=mon")[1]["groups"] == [paths[:2]]
+    lone = reprokit_json("compare", *nights, "--where", "batch=mon")[1]
+    assert lone["groups"] == [paths[:2]]
+    assert [text.partition(":")[0] for text in lone["unchecked"]] == ["an earlier batch"]
+    assert found["unchecked"] == []
     assert "has no @previous" in trouble("compare", nights[0], paths[0], "--where", "batch=mon")
 
     copied(runs[0], store, batch="thu", status="timeout", error="it ran out in cell 2, at:\n  line 1")

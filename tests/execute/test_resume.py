@@ -4,8 +4,9 @@ from pathlib import Path
 
 import pytest
 
+import kit
 from kit.execute.experiment import run_experiment
-from tests.execute.commands import STORE_EMPTY_RUN, reprokit_run, write_notebook, write_parameters
+from tests.execute.commands import SMALL, STORE_EMPTY_RUN, reprokit_run, write_notebook, write_parameters
 from tests.samples import rows
 
 
@@ -43,6 +44,20 @@ def test_only_the_missing_failed_and_damaged_cells_run_again_in_the_same_batch(t
     (tmp_path / "mended").unlink()
     run_experiment(file, overrides={"seed": 2})
     assert not is_done(file, overrides={"seed": 2})  # only an older batch has it
+
+
+def test_a_comparison_says_what_a_batch_lacks_until_it_is_resumed(tmp_path):
+    matrix = {"threads": [1, 2, 3], "experiment": ["one", "two"]}
+    values = {key: value for key, value in SMALL.items() if key != "threads"}
+    file = write_parameters(tmp_path, **values, engine="xgboost", matrix=matrix)
+    runs = run_experiment(file, jobs=2)
+    Path(runs[4].path, "run.json").unlink()  # as if the command was killed during this cell
+
+    (lacking,) = kit.compare("one").unchecked
+    assert lacking.startswith(f"1 of the 3 runs of the batch {runs[0].record.batch}: it was cut short")
+    assert kit.compare("two").unchecked == kit.compare("two", runs[0], where={"threads": 1}).unchecked == []
+    run_experiment(file, resume=True)
+    assert kit.compare("one").unchecked == []
 
 
 def test_a_batch_that_stored_nothing_is_not_resumed_as_the_one_before(tmp_path):

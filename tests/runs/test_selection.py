@@ -19,7 +19,7 @@ def stored(store, **fields):
 
 
 def selected(store, place=None, **where):
-    return [run.record for run in select_runs(f"{store}/trial", place=place, where=where)]
+    return [run.record for run in select_runs(f"{store}/trial", place=place, where=where).runs]
 
 
 def test_where_chooses_among_batches_even_if_they_overlap_in_time(tmp_path):
