@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 from typing import TypeVar
@@ -19,7 +19,7 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def on_all_cores(work: Callable[[S], T], items: list[S]) -> list[T]:
+def on_all_cores(work: Callable[[S], T], items: Sequence[S]) -> list[T]:
     if len(items) < 2:
         return list(map(work, items))
     with ThreadPoolExecutor(usable_cores()) as pool:

@@ -4,16 +4,20 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from functools import reduce
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from kit import numeric
 from kit.checks.arrays import coarsest, place, to_host, widened
 from kit.checks.outcome import CannotCheck, Result, conclude, tolerance_or
+from kit.cores import on_all_cores
 from kit.numeric import Array, rounded_up
 from kit.text import count
+
+_BLOCK = 1 << 16  # values examined at a time, so that the temporaries stay in the cache
 
 
 @dataclass(frozen=True)
@@ -85,44 +89,87 @@ def assert_close(
     rtol, atol = tolerances(rtol, atol, actual.dtype, expected.dtype)
     a, b = actual.ravel(), expected.ravel()
 
-    def at(position: Any) -> Place:
-        return Place(place(position, actual.shape), a[position].item(), b[position].item())
+    def examine(start: int) -> _Part:
+        def at(position: Any) -> Place:
+            position += start
+            return Place(place(position, actual.shape), a[position].item(), b[position].item())
 
-    finite = np.isfinite(a) & np.isfinite(b)
-    nan = np.isnan(a) | np.isnan(b)
-    nans = np.isnan(a) != np.isnan(b) if equal_nan else nan
-    infinities = ~finite & ~nan & (a != b)
-    nonfinite = nans | infinities
-    if nan.all() and not nans.any():
+        block = slice(start, start + _BLOCK)
+        with np.errstate(over="ignore", invalid="ignore"):
+            return _examine(a[block], b[block], rtol, atol, equal_nan, at)
+
+    whole = reduce(_joined, on_all_cores(examine, range(0, a.size, _BLOCK)))
+    if whole.all_nan and not whole.result.nans:
         raise CannotCheck("every value is NaN on both sides, so there is nothing to check")
+    return conclude(whole.result)
 
-    gap, scale = np.where(finite, numeric.absolute_gap(a, b), 0), scale_of(b)
-    with np.errstate(over="ignore", invalid="ignore"):
 
-        def beyond(rtol: float, atol: float) -> Array:
-            return (gap > atol + rtol * scale) | np.isinf(gap) | nonfinite
+class _Part(NamedTuple):
+    result: Closeness
+    badness: tuple[float, float]  # of its worst value: how many times the gap is over its limit, and the gap
+    all_nan: bool
 
-        mismatches = int(beyond(rtol, atol).sum())
-        error = math.inf if nonfinite.any() else float(needed_rtol(gap, scale, atol).max())
-        overshoot = numeric.scaled(gap, atol + rtol * scale)
-        worst = np.where(finite & (overshoot == overshoot.max()), gap, -1).argmax()
-        result = Closeness(
-            passed=not mismatches,
-            error=error,
-            rtol=rtol,
-            atol=atol,
-            size=a.size,
-            mismatches=mismatches,
-            nans=int(nans.sum()),
-            infinities=int(infinities.sum()),
-            worst=at(worst) if finite.any() else None,
-            first_nonfinite=at(nonfinite.argmax()) if nonfinite.any() else None,
-            passing_rtol=_passing(error, lambda value: beyond(value, atol)),
-            passing_atol=_passing(
-                float((gap - rtol * scale).max(initial=0)), lambda value: beyond(rtol, value)
-            ),
+
+def _examine(
+    a: Array, b: Array, rtol: float, atol: float, equal_nan: bool, at: Callable[[Any], Place]
+) -> _Part:
+    gap, scale = numeric.absolute_gap(a, b), scale_of(b)
+    finite = np.isfinite(a) & np.isfinite(b)
+    nans, odd, all_nan = 0, np.empty(0, int), False  # `odd` lists the mismatches that are not finite
+    if not (all_finite := finite.all()):
+        nan = np.isnan(a) | np.isnan(b)
+        odd = np.flatnonzero(
+            ~finite & np.where(nan, np.isnan(a) != np.isnan(b) if equal_nan else True, a != b)
         )
-    return conclude(result)
+        nans, all_nan = int(nan[odd].sum()), bool(nan.all())
+        gap[~finite] = 0
+    overflowed = np.isinf(gap)
+
+    def beyond(limit: Array) -> int:
+        return len(odd) + int(np.count_nonzero((gap > limit) | overflowed))
+
+    relative = rtol * scale
+    mismatches, overshoot = beyond(limit := atol + relative), numeric.scaled(gap, limit)
+    furthest = np.flatnonzero((overshoot == overshoot.max()) & finite)
+    worst = furthest[gap[furthest].argmax()] if all_finite or finite.any() else None
+    error = math.inf if len(odd) else float(needed_rtol(gap, scale, atol).max())
+    result = Closeness(
+        passed=not mismatches,
+        error=error,
+        rtol=rtol,
+        atol=atol,
+        size=a.size,
+        mismatches=mismatches,
+        nans=nans,
+        infinities=len(odd) - nans,
+        worst=None if worst is None else at(worst),
+        first_nonfinite=at(odd[0]) if len(odd) else None,
+        passing_rtol=_passing(error, lambda value: beyond(atol + value * scale)),
+        passing_atol=_passing(float((gap - relative).max(initial=0)), lambda value: beyond(value + relative)),
+    )
+    return _Part(result, (-1, -1) if worst is None else (overshoot[worst], gap[worst]), all_nan)
+
+
+def _joined(first: _Part, second: _Part) -> _Part:
+    a, b = first.result, second.result
+    worse = second if second.badness > first.badness else first
+    result = replace(
+        worse.result,
+        passed=a.passed and b.passed,
+        error=max(a.error, b.error),
+        size=a.size + b.size,
+        mismatches=a.mismatches + b.mismatches,
+        nans=a.nans + b.nans,
+        infinities=a.infinities + b.infinities,
+        first_nonfinite=a.first_nonfinite or b.first_nonfinite,
+        passing_rtol=_looser(a.passing_rtol, b.passing_rtol),
+        passing_atol=_looser(a.passing_atol, b.passing_atol),
+    )
+    return _Part(result, worse.badness, first.all_nan and second.all_nan)
+
+
+def _looser(a: float | None, b: float | None) -> float | None:
+    return None if a is None or b is None else max(a, b)
 
 
 def tolerances(rtol: float | None, atol: float | None, *dtypes: np.dtype[Any]) -> tuple[float, float]:
@@ -139,7 +186,8 @@ def tolerances(rtol: float | None, atol: float | None, *dtypes: np.dtype[Any]) -
 
 def scale_of(expected: Array) -> Array:
     """What `rtol` multiplies. It is always finite, so that it excuses nothing."""
-    return np.nan_to_num(np.abs(widened(np.where(np.isfinite(expected), expected, 0))))
+    scale = np.abs(widened(expected))
+    return scale if np.isfinite(scale).all() else np.nan_to_num(np.where(np.isfinite(expected), scale, 0))
 
 
 def needed_rtol(gap: Array, scale: Array, atol: float) -> Array:
@@ -147,7 +195,7 @@ def needed_rtol(gap: Array, scale: Array, atol: float) -> Array:
         return numeric.scaled(np.maximum(gap - atol, 0), scale)
 
 
-def _passing(least: float, beyond: Callable[[float], Array]) -> float | None:
+def _passing(least: float, beyond: Callable[[float], int]) -> float | None:
     """A short tolerance that has been tried. `least` itself can fall short by a rounding."""
     candidates = (rounded_up(value) for value in (least, least * 1.001))
-    return next((value for value in candidates if math.isfinite(value) and not beyond(value).any()), None)
+    return next((value for value in candidates if math.isfinite(value) and not beyond(value)), None)

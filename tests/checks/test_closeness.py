@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from kit import KitError
-from kit.checks import CannotCheck, CheckFailed, assert_close, notes
+from kit.checks import CannotCheck, CheckFailed, assert_close, closeness, notes
 from tests.checks.failing import failure, outcome
 
 NAN, INF = np.nan, np.inf
@@ -50,6 +50,24 @@ def test_the_rule_is_numpys_and_the_printed_tolerances_pass(a, b, rtol, atol):
         assert assert_close(a, b, rtol=float(f"{result.passing_rtol:g}"), atol=atol).passed
     if 1e-300 < result.error < 1e300 and not atol:
         failure(assert_close, a, b, rtol=result.passing_rtol * 0.98, atol=0)
+
+
+ODD_VALUES = arrays(float, 7, elements=st.sampled_from([0, 1, 1.1, -3, 1e308, -1e308, NAN, INF, -INF]))
+
+
+@settings(max_examples=300)
+@given(ODD_VALUES, ODD_VALUES, arrays(bool, 7), st.booleans())
+def test_a_long_array_gives_in_blocks_what_it_would_give_whole(a, other, replaced, equal_nan):
+    def report():
+        try:
+            return repr(outcome(assert_close, a, np.where(replaced, other, a), equal_nan=equal_nan))
+        except CannotCheck as refusal:
+            return str(refusal)
+
+    whole = report()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(closeness, "_BLOCK", 2)
+        assert report() == whole
 
 
 @pytest.mark.parametrize(
