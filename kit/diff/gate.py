@@ -45,14 +45,16 @@ class Gate:
             return None
         diffs = [rows for rows in (pair.evidence.stored, pair.evidence.scored) if rows]
         if any(rows.one_sided or np.isinf(rows.needed).any() for rows in diffs):
-            return "some rows or columns are on one side only, or differ in text, a NaN or an infinity"
+            return "some rows or columns are on one side only, or differ in text, an id, a NaN or an infinity"
         return self._too_many_flips(diffs) or self._moved_metric(pair.metrics)
 
     def _too_many_flips(self, diffs: list[RowDiff]) -> str | None:
         if self.max_flips is None:
             return None
-        if not diffs or any(rows.differing and rows.labels is None for rows in diffs):
-            return "--max-flips needs predicted labels or probabilities on both sides"
+        if not diffs or any(rows.differing and not rows.labels_known for rows in diffs):
+            return (
+                "--max-flips needs predicted labels or probabilities on both sides: call the labels `predict`"
+            )
         if (share := max(rows.label_flips / rows.compared for rows in diffs)) > self.max_flips:
             return f"a share of {share:.3g} of the labels flips, more than {self.max_flips:g}"
         return None

@@ -10,11 +10,12 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from kit.diff.rows.alignment import NoCommonGround
-from kit.diff.rows.counterpart import narrowed
+from kit.diff.rows.counterpart import narrowed, without_index
 from kit.diff.rows.row_diff import RowDiff
 from kit.diff.side import Side
 from kit.diff.trees.tree_diff import TreeDiff
 from kit.diff.verdict import VERDICTS
+from kit.tables.predictions import INDEX, Predictions
 from kit.text import listed
 
 if TYPE_CHECKING:
@@ -22,7 +23,6 @@ if TYPE_CHECKING:
 
     from kit.diff.tracing.tracer import Tracer
     from kit.runs.record import Fingerprint
-    from kit.tables.predictions import Predictions
     from kit.trees.forest import Forest
 
 
@@ -127,11 +127,19 @@ class Evidence:
             return None
 
     def _diff(self, a: Predictions, b: Predictions) -> RowDiff:
+        a, b = self._as_against(a, self.b, b), self._as_against(b, self.a, a)
         if self.a.forest and not self.b.forest:
             a = self._counterpart(a, b)
         elif self.b.forest and not self.a.forest:
             b = self._counterpart(b, a)
         return RowDiff(a, b, tol=self._tol)
+
+    def _as_against(self, ours: Predictions, other: Side, theirs: Predictions) -> Predictions:
+        """Neither a model nor an array has an index, so their lack of one says nothing."""
+        if INDEX not in ours.numbers or (theirs.named and not other.forest):
+            return ours
+        self.unchecked.append("the index: only one side can hold one, so rows were matched by position")
+        return without_index(ours)
 
     def _counterpart(self, model: Predictions, file: Predictions) -> Predictions:
         model, left_out = narrowed(self._given.keyed_for(file, model) if self._given else model, file)

@@ -103,7 +103,7 @@ class Study:
         for copies, _ in self._meetings(group, [[index]]):
             if self._verdict_of(copies[0], index) != "identical":
                 return False
-            if _are_copies(self.pair(copies[0], index)):
+            if _are_copies(self.pair(copies[0], index), order_counts=self._order_counts):
                 home = copies
         if home:
             home.append(index)
@@ -141,6 +141,12 @@ class Study:
         if all(side.run for side in self.sides):
             return all(same_rows(self.sides[0].scored, side.scored) for side in self.sides)
         return not self._specs and len({_form(self._using(index)) for index in range(len(self.sides))}) == 1
+
+    @cached_property
+    def _order_counts(self) -> bool:
+        """Whether some file has no ids, and so meets the others' rows by position."""
+        files = (self._using(index) for index, side in enumerate(self.sides) if side.run is None)
+        return any(file.predictions and file.predictions.keys is None for file in files)
 
     def _judge(self) -> Verdict:
         if len(self.groups) == 1:
@@ -222,9 +228,12 @@ def _stored_bytes(side: Side) -> int:
     return 1 + sum(file.size for file in side.record.files.values()) if side.record else _KEPT_BYTES
 
 
-def _are_copies(pair: Pair) -> bool:
+def _are_copies(pair: Pair, *, order_counts: bool) -> bool:
     """Of two identical sides: whether all that they hold was compared, and is held in one form."""
-    return _form(pair.a) == _form(pair.b) and (pair.a.predictions is None or pair.evidence.stored is not None)
+    stored = pair.evidence.stored
+    if order_counts and stored and not isinstance(stored.alignment.index_b, slice):
+        return False
+    return _form(pair.a) == _form(pair.b) and (pair.a.predictions is None or stored is not None)
 
 
 def _form(side: Side) -> object:

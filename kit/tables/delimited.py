@@ -15,6 +15,7 @@ from kit.errors import KitError
 from kit.tables.cells import MISSING, BadValueError, TextColumn, is_number
 from kit.tables.layout import Layout, Row, find_layout, rows
 from kit.tables.names import MADE_UP, UNNAMED, require_distinct, spellings
+from kit.tables.predictions import LABEL_NAMES
 
 
 def parse_delimited(content: bytes, *, identifiers: Sequence[str] = (), verbatim: bool = False) -> pa.Table:
@@ -26,6 +27,11 @@ def parse_delimited(content: bytes, *, identifiers: Sequence[str] = (), verbatim
     # A byte that is not UTF-8 becomes its escape, such as \xe4, so different values stay different.
     content = content.decode("utf-8-sig", "backslashreplace").encode()
     layout = find_layout(content)
+    expected = (spellings(layout.header or [], name) for name in (*identifiers, *LABEL_NAMES))
+    if verbatim and layout.may_skip_rows and not any(expected):
+        raise KitError(
+            "the first line may be a title or a row: delete it, or give the file a header that has `predict`"
+        )
     if layout.delimiter == " ":
         content = _single_spaced(content)
     keeps_empty_rows = layout.width == 1 or (verbatim and not identifiers)

@@ -8,7 +8,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice, takewhile
+from itertools import islice, pairwise, takewhile
 from typing import NamedTuple
 
 from kit.errors import KitError
@@ -38,6 +38,7 @@ class Layout:
     header: list[str] | None  # one name per column, "" where there is none
     first_line: int  # of the data
     sample: list[Row]  # the first rows of data
+    may_skip_rows: bool = False  # a title and a header above nothing but words could both be data
 
 
 def rows(content: bytes, delimiter: str, *, strict: bool = False) -> Iterator[Row]:
@@ -67,12 +68,15 @@ def find_layout(content: bytes) -> Layout:
     titles = list(takewhile(lambda row: _is_title(row, used, width), sample[:-1]))
     comments = list(takewhile(lambda row: row.cells[0].startswith("#"), titles))
     first, *body = sample[len(titles) :]
+    _refuse_earlier_table(titles[len(comments) :], first)
     # A line of another width may also be a broken header, so it yields only to a certain one.
     ragged = any(len(row.cells) != width for row in titles[len(comments) :])
-    if is_header(first.cells, [row.cells for row in body], line=first.line, certain=ragged):
+    below = [row.cells for row in body]
+    if is_header(first.cells, below, line=first.line, certain=ragged):
         width = max(_usual_width(body or [first]), first.filled)
         header = (first.cells + [""] * width)[:width]
-        return Layout(delimiter, width, header, first.last_line + 1, body)
+        sure = titles == comments or is_header(first.cells, below, line=first.line, certain=True)
+        return Layout(delimiter, width, header, first.last_line + 1, body, may_skip_rows=not sure)
     # With no header below them, only comments are known not to be data.
     return Layout(
         delimiter, width, None, comments[-1].last_line + 1 if comments else 1, sample[len(comments) :]
@@ -128,6 +132,16 @@ def _commas_are_in_numbers(head: bytes) -> bool:
             "add a header line that names each column"
         )
     return len(first.cells) == 1
+
+
+def _refuse_earlier_table(titles: list[Row], first: Row) -> None:
+    """A file that was added to may begin with rows of fewer columns, which must not pass for titles."""
+    for above, row in pairwise(titles):
+        if above.filled == row.filled > 1 or set(above.cells[: above.filled]) <= set(first.cells):
+            raise KitError(
+                f"lines {above.line} and {row.line} do not fit the table's width, and look like another "
+                "table: complete or delete them"
+            )
 
 
 def _is_title(row: Row, used: int, width: int) -> bool:

@@ -17,7 +17,7 @@ from kit.numeric import Array
 from kit.tables.archives import unpack
 from kit.tables.frames import as_table, library_of, plain_values
 from kit.tables.names import find_column, has_names, positions
-from kit.tables.predictions import LABEL_NAMES, Predictions
+from kit.tables.predictions import INDEX, LABEL_NAMES, Predictions
 from kit.tables.read import PARQUET, index_columns, is_text, parse_table
 
 
@@ -60,6 +60,8 @@ def _from_table(table: pa.Table, key: str | None) -> Predictions:
     if table.num_columns == 0:
         raise KitError("there is no column of predictions")
     named = named and has_names(table)
+    if len(indexes := index_columns(table)) == 1:
+        table = table.rename_columns([INDEX if name in indexes else name for name in table.column_names])
     numbers: dict[str, Array] = {}
     texts: dict[str, pa.Array] = {}
     names = table.column_names if named else positions(table.num_columns)

@@ -10,7 +10,8 @@ from kit.numeric import Array
 if TYPE_CHECKING:
     import pyarrow as pa
 
-LABEL_NAMES = ("predict", "prediction", "label", "class")
+LABEL_NAMES = ("predict", "prediction", "predicted", "pred", "y_pred", "label", "class")
+INDEX = "Unnamed: 0"  # the column that holds a saved index, whatever the file calls it
 
 
 @dataclass(frozen=True, eq=False)

@@ -81,7 +81,8 @@ def _with_range_index(table: pa.Table, identifiers: Sequence[str], *, always: bo
     with suppress(KeyError, TypeError, ValueError):  # no pandas, or another kind of index
         (index,) = table.schema.pandas_metadata["index_columns"]
         name, ids = index["name"], range(index["start"], index["stop"], index["step"])
-        wanted = isinstance(name, str) and (always or any(spellings([name], each) for each in identifiers))
+        name = INDEX_NAMES[1] if name is None else str(name)
+        wanted = always or any(spellings([name], each) for each in identifiers)
         if wanted and name not in table.column_names and len(ids) == len(table):
             return table.add_column(0, name, from_numpy(np.arange(ids.start, ids.stop, ids.step)))
     return table

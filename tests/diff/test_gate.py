@@ -3,6 +3,8 @@
 import math
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
 
 import kit
@@ -29,3 +31,13 @@ def test_a_model_file_does_not_hide_the_flips_that_its_run_stores(tmp_path):
     assert kit.compare(file, b, data=calm).objection(gate) is None
     for things in ((file, a, b), (a, file, b), (b, file, a)):
         assert "labels flips" in kit.compare(*things, data=calm).objection(gate)
+
+
+@pytest.mark.parametrize("name", ["y_pred", "winner"])
+@pytest.mark.parametrize("kind", [int, float])
+@pytest.mark.parametrize("confidence", [[0.9, 0.8, 0.7], [0.7, 0.8, 0.9]])
+def test_flips_in_a_column_of_any_name_do_not_pass_for_none(name, kind, confidence):
+    a = pd.DataFrame({name: np.array([0, 1, 2], kind), "confidence": [0.9, 0.8, 0.7]})
+    b = pd.DataFrame({name: np.array([2, 0, 1], kind), "confidence": confidence})
+    assert kit.compare(a, b).objection(Gate(max_flips=0))
+    assert kit.compare(a, a.assign(confidence=confidence)).objection(Gate(max_flips=0)) is None

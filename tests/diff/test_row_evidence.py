@@ -85,3 +85,44 @@ def test_a_note_of_one_run_says_which(model):
     (note,) = read.record.notes
     assert f"B: {note}" in kit.compare(trained, read).to_dict()["notes"]
     assert note in kit.compare(kit.record(loaded, score=X), read).to_dict()["notes"]
+
+
+@pytest.mark.parametrize("save", [pd.DataFrame.to_csv, pd.DataFrame.to_parquet])
+@pytest.mark.parametrize(
+    "index", [range(800, 860), range(59, -1, -1), IDS**2], ids=["later", "back", "uneven"]
+)
+def test_a_saved_index_counts_wherever_the_other_side_can_have_one(model, sides, tmp_path, save, index):
+    frame = pd.DataFrame({"predict": model.predict(X)})
+    save(frame.set_axis(index), file := tmp_path / "file")
+    for other, verdict in ((index, "identical"), (range(60), "different"), (range(900, 960), "different")):
+        frame.set_axis(other).to_parquet(tmp_path / "other")
+        assert kit.compare(file, tmp_path / "other").verdict == verdict
+    for without in (sides["run"], model.predict(X)):
+        found = kit.compare(without, file)
+        assert found.verdict == "identical" and found.unchecked[0].startswith("the index")
+    assert kit.compare(file, model.predict(X)[::-1]).verdict == "different"
+
+
+@pytest.mark.parametrize("name", ["p0", "P0", "prob_0", "Probability0"])
+def test_a_lone_probability_is_of_the_class_that_it_names(name):
+    classifier = xgboost.XGBClassifier(n_estimators=2, n_jobs=1).fit(X, Y > 0)
+    run = kit.record(classifier, score=X)
+    verdicts = [
+        kit.compare(run, pd.DataFrame({name: each})).verdict for each in classifier.predict_proba(X).T
+    ]
+    assert verdicts == ["identical", "different"]
+
+
+@samples.needs_level_names
+@pytest.mark.parametrize("missing", [0, 2])
+def test_a_missing_value_meets_the_codes_of_the_scored_frame(missing):
+    x = samples.rows()[0][["wood"]]
+    fitted = xgboost.XGBRegressor(n_estimators=3, missing=missing, enable_categorical=True, n_jobs=1)
+    fitted.fit(x, x.wood.cat.codes)
+    turned = x.assign(wood=x.wood.cat.reorder_categories(samples.LEVELS[::-1]))
+    for given, scored, verdict in (
+        (turned, turned, "identical"),
+        (turned, x, "different"),
+        (x.astype(str), x, "identical"),
+    ):
+        assert kit.compare(fitted, fitted.predict(scored), data=given).verdict == verdict

@@ -181,3 +181,11 @@ def test_the_spread_between_seeds_comes_from_the_store_and_from_no_other_release
     a, _, b = stored(1, 0.1), stored(2, 0.2), stored(3, 0.9, **{"packages.xgboost": "1.0"})
     study = kit.compare(a, b).study
     assert study.seed_spread(study.lead_pair) == {"score.loss": Spread(2, 0.1, 0.2)}
+
+
+def test_a_file_without_ids_meets_each_order_of_the_rows(tmp_path):
+    x, model = samples.rows()[0].assign(id=np.arange(600)), samples.booster()
+    a, b = (kit.record(model, score=rows, ids="id", store=tmp_path) for rows in (x, x[::-1]))
+    array = np.column_stack(list(a.predictions().numbers.values()))
+    assert [kit.compare(run, array).verdict for run in (a, b)] == ["identical", "different"]
+    assert {kit.compare(*things).verdict for things in permutations((a, b, array))} == {"different"}

@@ -126,3 +126,18 @@ def test_evenly_spaced_ids_come_back_from_a_parquet_index(tmp_path):
     assert read_predictions(path, "id").keys.to_pylist() == [9, 7]
     assert read_table(path, identifiers=["id"])["id"].to_pylist() == [9, 7]
     assert read_table(path).column_names == ["p"]
+
+
+@pytest.mark.parametrize("earlier", ["id,p\nu1,0.5\n", "user,share\nu1,0.5\nu2,0.1\n", "id\nu1\n"])
+def test_the_narrower_rows_at_the_start_of_a_file_that_grew_are_no_titles(read, earlier):
+    later = "id,p,q\n" + "".join(f"u{row},0.{row},0.5\n" for row in range(3, 9))
+    with pytest.raises(KitError, match="lines 1 and 2 do not fit"):
+        read(earlier + later)
+    assert read("Predictions, nightly\nSecond try\n" + later).rows == 6
+
+
+def test_a_title_above_nothing_but_words_needs_a_header_that_is_certain(read):
+    with pytest.raises(KitError, match="a title or a row"):
+        read("u1,\nu2,cat\nu3,dog\nu4,eel\n")
+    assert read("Pets,\nid,predict\nu3,dog\nu4,eel\n").rows == 2
+    assert read("Pets,\nid,animal\nu3,dog\nu4,eel\n", key="id").rows == 2

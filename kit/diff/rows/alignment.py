@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -14,6 +15,8 @@ from kit.text import listed
 
 if TYPE_CHECKING:
     import pyarrow as pa
+
+_PROBABILITY = re.compile(r"((p|prob|proba|probability)_?)?", re.IGNORECASE)
 
 
 class NoCommonGround(KitError):
@@ -109,16 +112,26 @@ def _match_columns(a: Predictions, b: Predictions) -> list[tuple[str, str]]:
 
 
 def same_meaning(a: str, b: str) -> bool:
-    """The kit's `p_X` is H2O's `X` or `pX`. Letter case counts only within a class's label."""
+    """The kit's `p_X` is H2O's `X` or `pX`, or `prob_X`. Letter case counts only within a class's label."""
     for ours, theirs in ((a, b), (b, a)):
         if ours.startswith("p_"):
-            return theirs in (ours[2:], f"p{ours[2:]}", f"P{ours[1:]}")
+            return theirs.endswith(ours[2:]) and bool(_PROBABILITY.fullmatch(theirs.removesuffix(ours[2:])))
     return a.casefold() == b.casefold() or {a.casefold(), b.casefold()} == {"predict", "prediction"}
 
 
 def _match_by_position(a: Predictions, b: Predictions) -> list[tuple[str, str]]:
     if len(a.columns) == len(b.columns):
-        return list(zip(a.columns, b.columns, strict=True))
-    if {len(a.scores), len(b.scores)} == {1, 2} and (a.label or b.label):
-        return [(a.scores[-1], b.scores[-1])]
-    return list(zip(a.scores, b.scores, strict=False))
+        return list(zip(_in_class_order(a.columns), _in_class_order(b.columns), strict=True))
+    ours, theirs = _in_class_order(a.scores), _in_class_order(b.scores)
+    if {len(ours), len(theirs)} == {1, 2} and (a.label or b.label):
+        return [(ours[-1], theirs[-1])]
+    return list(zip(ours, theirs, strict=False))
+
+
+def _in_class_order(names: list[str]) -> list[str]:
+    """An array's classes ascend, as numbers or as text, so `p_1, p_0` lines up with it only once turned."""
+    numbered = {name: found for name in names if (found := re.fullmatch(r"(\D*)(\d{1,18})", name))}
+    if list(numbered) == sorted(numbered) or len({found[1] for found in numbered.values()}) > 1:
+        return names
+    ascending = iter(sorted(numbered, key=lambda name: int(numbered[name][2])))
+    return [next(ascending) if name in numbered else name for name in names]

@@ -59,9 +59,17 @@ def is_regression(predictions: Predictions) -> bool:
     return predictions.label is None and not {"predict", "predict_0"}.isdisjoint(predictions.numbers)
 
 
+def has_floats(a: Array, b: Array) -> bool:
+    return "f" in (a.dtype.kind, b.dtype.kind)
+
+
+def are_whole(values: Array) -> bool:
+    return np.array_equal(values, np.round(values), equal_nan=True)
+
+
 def probability_columns(numbers: dict[str, tuple[Array, Array]], at: Array) -> list[str]:
     """The columns that labels follow from: those that sum to 1, or the one that differs."""
-    floats = {name: pair for name, pair in numbers.items() if "f" in (pair[0].dtype.kind, pair[1].dtype.kind)}
+    floats = {name: pair for name, pair in numbers.items() if has_floats(*pair)}
     for side in (0, 1):
         # A spread of rows is enough to tell.
         samples = {name: pair[side][:: max(len(pair[side]) // 1000, 1)] for name, pair in floats.items()}

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -11,7 +11,15 @@ import numpy as np
 from kit import numeric
 from kit.cores import on_all_cores
 from kit.diff.rows.alignment import align, as_text
-from kit.diff.rows.labels import Labels, is_regression, likeliest, probability_columns, shared_codes
+from kit.diff.rows.labels import (
+    Labels,
+    are_whole,
+    has_floats,
+    is_regression,
+    likeliest,
+    probability_columns,
+    shared_codes,
+)
 from kit.diff.verdict import Verdict
 from kit.numeric import Array
 from kit.tables.predictions import Predictions
@@ -63,7 +71,7 @@ class RowDiff:
         is_number = name_a in a.numbers and name_b in b.numbers
         is_label = name_a == a.label or name_b == b.label
         alone = len(lined.columns) == 1
-        if alone and not (is_number and "f" in (column_a.dtype.kind, column_b.dtype.kind)):
+        if alone and not (is_number and has_floats(column_a, column_b)):
             is_label = True
         if is_label or not is_number:
             self.texts[name_a] = shared_codes(column_a, column_b, lined.index_a, lined.index_b)
@@ -95,9 +103,15 @@ class RowDiff:
 
         blocks = [slice(start, start + _BLOCK) for start in range(0, self.differing, _BLOCK)]
         on_all_cores(measure, blocks)
-        for text in self.texts.values():
-            if text is not self.labels:
-                self.needed[text.a[self.at] != text.b[self.at]] = np.inf
+        for a, b in self._exact_columns():
+            self.needed[a[self.at] != b[self.at]] = np.inf
+
+    def _exact_columns(self) -> Iterator[tuple[Array, Array]]:
+        """Text, and integers beside floats: ids, items or classes, of which none is near another."""
+        yield from ((text.a, text.b) for text in self.texts.values() if text is not self.labels)
+        integers = {name: pair for name, pair in self.numbers.items() if not has_floats(*pair)}
+        if len(integers) < len(self.numbers):
+            yield from integers.values()
 
     def _find_flips(self) -> None:
         """From here on, `labels` holds the differing rows alone."""
@@ -119,6 +133,15 @@ class RowDiff:
         """The smallest tolerance that would make the rows `close`, or None where none would."""
         needed = float(self.needed.max(initial=0))
         return None if self.one_sided or self.label_flips or needed == np.inf else needed
+
+    @property
+    def labels_known(self) -> bool:
+        """Not if they were taken from probabilities while whole numbers differ, which may be the labels."""
+        if self.labels is None or not self.labels.inferred:
+            return self.labels is not None
+        whole = [pair for pair in self.numbers.values() if all(map(are_whole, pair))]
+        # A forest of one tree gives probabilities of 0 and 1 alone.
+        return len(whole) == len(self.numbers) or not any(numeric.unequal(*pair).any() for pair in whole)
 
     @cached_property
     def nonfinite(self) -> dict[str, int]:

@@ -110,7 +110,9 @@ class Encoder:
     def _apply_rules(self, matrix: Array) -> None:
         missing, habits = self.spec.missing_value, habits_of(self.spec)
         if missing is not None and not np.isnan(missing):
-            matrix[matrix == matrix.dtype.type(missing)] = np.nan
+            # Levels have had their turn, by the codes that the engine would see.
+            numbers = np.array([[source.codes is None] for source in self._sources])
+            matrix[numbers & (matrix == matrix.dtype.type(missing))] = np.nan
         if habits.zero_up_to:
             matrix[np.abs(matrix) <= habits.zero_up_to] = 0
         if self._coded:
@@ -149,6 +151,9 @@ def _source(spec: Spec, index: int, column: pa.ChunkedArray, name: str, bare: bo
     codes = np.array([*_codes(feature.levels, encoded.dictionary, name), np.nan])
     unseen = codes == UNSEEN
     codes[unseen] = habits_of(spec).unseen_name
+    # XGBoost looks for its missing value among a frame's own codes, before it maps them to the model's.
+    missing = (np.arange(len(codes)) if is_dictionary else codes) == spec.missing_value
+    codes[missing] = np.nan
     places = np.nan_to_num(to_numpy(encoded.indices), nan=len(codes) - 1).astype(np.int32)
     return _Source(places, codes, bool(unseen.any() and unseen[places].any()))
 

@@ -144,3 +144,19 @@ def test_first_labels_that_differ_do_not_pass_for_headers(tmp_path, first):
 def test_a_label_of_minus_zero_is_zero():
     frame = pd.DataFrame({"predict": [0.0, 1.0], "p": [0.2, 0.7]})
     assert kit.compare(frame, frame.assign(predict=[-0.0, 1.0])).verdict == "identical"
+
+
+def test_no_id_is_close_to_another():
+    a = pd.DataFrame({"item": 10**8 + np.arange(3), "score": [0.9, 0.8, 0.7]})
+    rows = kit.compare(a, a.assign(item=a.item.to_numpy()[::-1])).rows
+    assert (rows.verdict, rows.beyond_tolerance, rows.passing_tolerance) == ("different", 2, None)
+
+
+@pytest.mark.parametrize("names", ["p_0 p_1", "p1 p2", "0 1", "p9 p10", "p10 p9"])
+def test_an_array_meets_numbered_classes_in_their_order(names):
+    array = np.array([[0.1, 0.9], [0.7, 0.3]])
+    frame = pd.DataFrame(array, columns=names.split())
+    assert kit.compare(array, frame).verdict == "identical"
+    if "p10" not in names:  # whose two orders both ascend: one as numbers, and one as text
+        assert kit.compare(array, frame.iloc[:, ::-1]).verdict == "identical"
+        assert kit.compare(array, frame.set_axis(frame.columns[::-1], axis=1)).verdict == "different"
