@@ -110,9 +110,8 @@ def test_the_table_sorts_and_pages_through_all_rows_and_follows_the_tolerance():
         pages = []
         for page in range(1, table.page.max + 1):
             table.page.value = page
-            pages += [
-                int(cell.partition("<")[0]) for cell in table.table.picture.value.split('"rk-row-cell">')[1:]
-            ]
+            cells = str(table.table.picture.value).split('"rk-row-cell">')[1:]
+            pages += [int(cell.partition("<")[0]) for cell in cells]
         return pages
 
     assert listed() == np.argsort(-gaps)[:49].tolist()
