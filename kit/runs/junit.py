@@ -72,7 +72,7 @@ def _told_apart(results: list[CheckResult]) -> Iterator[CheckResult]:
 
 
 def _parse(location: locations.Location) -> Element:
-    with locations.reaching(location) as (files, path), files.open(path, "rb") as file:
+    with locations.opened(location) as file:
         content = file.read(MOST_BYTES + 1)
     if len(content) > MOST_BYTES:
         raise _Unreadable(f"is larger than {MOST_BYTES >> 20} MiB: keep the tests' output out of it")

@@ -4,9 +4,13 @@ from __future__ import annotations
 
 import re
 from contextlib import suppress
+from functools import cached_property
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+
+from kit.arrow import from_numpy
 
 # What pandas takes as missing, and the question mark.
 MISSING = frozenset(
@@ -41,15 +45,23 @@ def is_number(cell: str) -> bool:
 
 
 class TextColumn:
-    """Works on the distinct values, which are usually few."""
+    """Works on the distinct values, which are usually few. Those of a key are not worth looking for."""
 
-    def __init__(self, column: pa.ChunkedArray) -> None:
-        encoded = column.cast(pa.large_string()).combine_chunks().dictionary_encode()
-        self._codes = encoded.indices
-        # A quote after a space is no quote to the parser.
-        unquoted = pc.replace_substring_regex(encoded.dictionary, r'^ +"(.*)" *$', r"\1")
-        self._written = _without(pc.utf8_trim_whitespace(unquoted), "")
-        self._values = _without(self._written, "|".join(map(re.escape, sorted(MISSING))))
+    def __init__(self, column: pa.ChunkedArray, *, is_key: bool = False) -> None:
+        values = column.cast(pa.large_string()).combine_chunks()
+        if is_key:
+            self._codes = from_numpy(np.arange(len(values)))
+        else:
+            encoded = values.dictionary_encode()
+            self._codes, values = encoded.indices, encoded.dictionary
+        if _any(pc.starts_with(values, " ")):  # a quote after a space is no quote to the parser
+            values = pc.replace_substring_regex(values, r'^ +"(.*)" *$', r"\1")
+        values = pc.utf8_trim_whitespace(values)
+        self._written = _without(values, pc.invert(pc.binary_length(values).cast(pa.bool_())))
+
+    @cached_property
+    def _values(self) -> pa.Array:
+        return _without(self._written, _matches(self._written, "|".join(map(re.escape, sorted(MISSING)))))
 
     def spans_lines(self) -> bool:
         return _any(pc.match_substring_regex(self._written, r"[\r\n]"))
@@ -57,13 +69,13 @@ class TextColumn:
     def decimal_mark(self) -> str | None:
         """The mark that this column proves the file to use."""
         for mark, number in ((".", _POINT_NUMBER), (",", _COMMA_NUMBER)):
-            if self._all(number) and not _all(_matches(self._holding(mark), _ONE_GROUP)):
+            if self._all(number) and not _all_match(self._holding(mark), _ONE_GROUP):
                 return mark
         return None
 
     def identifiers(self) -> pa.Array:
         """Integers if they would be written just so again, else the text."""
-        integers = _integers(self._written) if _all(_matches(self._written, "0|-?[1-9][0-9]*")) else None
+        integers = _integers(self._written) if _all_match(self._written, "0|-?[1-9][0-9]*") else None
         return self._spread(self._written if integers is None else integers)
 
     def typed(self, marks: set[str], *, verbatim: bool) -> pa.Array:
@@ -126,8 +138,7 @@ class TextColumn:
         return self._values.filter(pc.match_substring(self._values, mark))
 
     def _all(self, pattern: str) -> bool:
-        # The first few values settle most columns.
-        return _all(_matches(self._values[:8], pattern)) and _all(_matches(self._values, pattern))
+        return _all_match(self._values, pattern)
 
     def _spread(self, values: pa.Array) -> pa.Array:
         column = values.take(self._codes)
@@ -146,12 +157,13 @@ def _matches(values: pa.Array, pattern: str) -> pa.Array:
     return pc.match_substring_regex(values, f"^({pattern})$")
 
 
-def _without(values: pa.Array, pattern: str) -> pa.Array:
-    return pc.if_else(_matches(values, pattern), pa.nulls(len(values), values.type), values)
+def _all_match(values: pa.Array, pattern: str) -> bool:
+    # The first few values settle most columns.
+    return not any(_matches(part, pattern).false_count for part in (values[:8], values))
 
 
-def _all(mask: pa.Array) -> bool:
-    return mask.false_count == 0
+def _without(values: pa.Array, unwanted: pa.Array) -> pa.Array:
+    return pc.if_else(unwanted, pa.nulls(len(values), values.type), values) if _any(unwanted) else values
 
 
 def _any(mask: pa.Array) -> bool:

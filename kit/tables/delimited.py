@@ -84,7 +84,11 @@ def _typed(content: bytes, layout: Layout, identifiers: Sequence[str], verbatim:
     }
     parsed = _parse(content, layout, names, kept | wordy)
     columns = dict(zip(names, parsed.columns, strict=True))
-    texts = {name: TextColumn(columns[name]) for name in names if pa.types.is_string(columns[name].type)}
+    texts = {
+        name: TextColumn(columns[name], is_key=name in kept)
+        for name in names
+        if pa.types.is_string(columns[name].type)
+    }
     european = layout.delimiter == ";" or "," in _decimal_marks(texts, kept)
     padded = any(map(pa.types.is_integer, parsed.schema.types)) and _has_padded_number(content, layout)
     if doubtful := [name for name in names if _is_doubtful(columns[name], padded, european)]:

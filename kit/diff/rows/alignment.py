@@ -69,26 +69,38 @@ def _match_keys(a: pa.Array, b: pa.Array, name: str) -> tuple[int, Array | slice
 
     if a.type != b.type or pa.types.is_dictionary(a.type):
         a, b = as_text(a), as_text(b)
-    _require_unique(a, f"the key {name!r} of A")
+    ours, theirs = (f"the key {name!r} of {side}" for side in "AB")
+    _require_filled(a, ours)
+    _require_filled(b, theirs)
     if a.equals(b):
+        _require_unique(a, ours)
         return len(a), slice(None), slice(None)
-    _require_unique(b, f"the key {name!r} of B")
     partner = pc.index_in(a, value_set=b)
+    index_b = to_numpy(partner.drop_null())
+    # A side whose every row has a partner of its own can have no duplicates.
+    met = np.count_nonzero(np.bincount(index_b))
+    for keys, what in ((a, ours), (b, theirs)):
+        if met < len(keys):
+            _require_unique(keys, what)
     if partner.null_count == len(a):
         raise NoCommonGround(
             f"no value of the key {name!r} is on both sides: "
             f"A starts with {a[0].as_py()!r}, and B with {b[0].as_py()!r}"
         )
-    index_b = to_numpy(partner.drop_null())
     return len(index_b), np.flatnonzero(to_numpy(partner.is_valid())), index_b
 
 
-def _require_unique(keys: pa.Array, what: str) -> None:
+def _require_filled(keys: pa.Array, what: str) -> None:
     from kit.arrow import to_numpy
 
     empty = np.flatnonzero(to_numpy(keys.is_null(nan_is_null=True)))
     if len(empty):
         raise KitError(f"{what} is empty in row {empty[0]}, so rows cannot be matched by it")
+
+
+def _require_unique(keys: pa.Array, what: str) -> None:
+    from kit.arrow import to_numpy
+
     codes = to_numpy(keys.dictionary_encode().indices)
     # Codes are handed out in order of appearance, so they count the rows until the first duplicate.
     repeats = np.flatnonzero(codes != np.arange(len(codes)))

@@ -160,3 +160,14 @@ def test_an_array_meets_numbered_classes_in_their_order(names):
     if "p10" not in names:  # whose two orders both ascend: one as numbers, and one as text
         assert kit.compare(array, frame.iloc[:, ::-1]).verdict == "identical"
         assert kit.compare(array, frame.set_axis(frame.columns[::-1], axis=1)).verdict == "different"
+
+
+@given(*[st.lists(st.sampled_from("abcd"), min_size=1, max_size=4)] * 2)
+def test_a_duplicate_key_is_refused_wherever_it_is(ours, theirs):
+    a, b = (pd.DataFrame({"id": keys, "p": 0.5}) for keys in (ours, theirs))
+    doubled = [side for side, keys in (("A", ours), ("B", theirs)) if len(set(keys)) < len(keys)]
+    if doubled:
+        with pytest.raises(kit.KitError, match=f"of {doubled[0]} has duplicates"):
+            kit.compare(a, b, key="id")
+    elif common := set(ours) & set(theirs):
+        assert kit.compare(a, b, key="id").rows.compared == len(common)
