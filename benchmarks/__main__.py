@@ -20,7 +20,7 @@ for name in sys.argv[1:] or [module.name for module in pkgutil.iter_modules(benc
             f"{result.kit:.3g} {result.unit}",
             result.baseline_name,
             f"{result.baseline:.3g} {result.unit}",
-            f"{result.ratio:.3g}x",
+            f"{float(f'{result.ratio:.3g}'):,g}x",
             f"{result.target:.3g}x",
             "met" if result.ratio >= result.target else "**missed**",
         ]

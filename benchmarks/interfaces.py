@@ -1,4 +1,4 @@
-"""Start-up, and the cost of many runs."""
+"""Start-up, the cost of many runs, and the demo."""
 
 from __future__ import annotations
 
@@ -35,3 +35,6 @@ def measure() -> Iterator[Result]:
         runs = many_runs(Path(folder)).things
         few, many = (timed(lambda part=part: kit.compare(*part).to_dict()) for part in (runs[:10], runs))
         yield Result("Group 100 runs into 50 groups", many, "10 times 10 runs", 10 * few, 1)
+
+        demo = timed_process(REPROKIT, "demo", "--store", Path(folder, "demo"), repeats=1, statuses=(0,))
+        yield Result("`reprokit demo`", demo, "the limit", 90, 1)
