@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from kit.diff.rows.alignment import NoCommonGround
+from kit.diff.rows.alignment import NoCommonGround, go_by_position
 from kit.diff.rows.counterpart import narrowed, without_index
 from kit.diff.rows.row_diff import RowDiff
 from kit.diff.side import Side
@@ -132,14 +132,18 @@ class Evidence:
             a = self._counterpart(a, b)
         elif self.b.forest and not self.a.forest:
             b = self._counterpart(b, a)
+        if go_by_position(a, b) and a.named != b.named and min(len(a.scores), len(b.scores)) > 1:
+            self.unchecked.append("column names: only one side has any, so columns were matched by position")
         return RowDiff(a, b, tol=self._tol)
 
     def _as_against(self, ours: Predictions, other: Side, theirs: Predictions) -> Predictions:
         """Neither a model nor an array has an index, so their lack of one says nothing."""
-        if INDEX not in ours.numbers or (theirs.named and not other.forest):
+        if INDEX not in ours.numbers or ((theirs.named or theirs.indexed) and not other.forest):
             return ours
-        self.unchecked.append("the index: only one side can hold one, so rows were matched by position")
-        return without_index(ours)
+        ours = without_index(ours, theirs)
+        if ours.keys is None:
+            self.unchecked.append("the index: only one side can hold one, so rows were matched by position")
+        return ours
 
     def _counterpart(self, model: Predictions, file: Predictions) -> Predictions:
         model, left_out = narrowed(self._given.keyed_for(file, model) if self._given else model, file)

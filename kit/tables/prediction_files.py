@@ -55,7 +55,7 @@ def _from_table(table: pa.Table, key: str | None) -> Predictions:
     keys = None if key_name is None else _decoded(table[key_name])
     # Rows matched by key need no row numbers, and numbers that count the rows say nothing.
     counters = [name for name in index_columns(table) if key is not None or _counts_rows(table[name])]
-    named = has_names(table)
+    named, indexed = has_names(table), bool(index_columns(table))
     table = table.drop_columns(list({key_name, *counters} - {None}))
     if table.num_columns == 0:
         raise KitError("there is no column of predictions")
@@ -72,7 +72,9 @@ def _from_table(table: pa.Table, key: str | None) -> Predictions:
         else:
             texts[name] = _as_text(column, name)
     label = _label(numbers, texts)
-    return Predictions(len(table), numbers, texts, label=label, keys=keys, key_name=key_name, named=named)
+    return Predictions(
+        len(table), numbers, texts, label=label, keys=keys, key_name=key_name, named=named, indexed=indexed
+    )
 
 
 def _counts_rows(column: pa.ChunkedArray) -> bool:

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import xgboost
 
 import kit
 from kit.diff.gate import Gate
@@ -41,3 +42,34 @@ def test_flips_in_a_column_of_any_name_do_not_pass_for_none(name, kind, confiden
     b = pd.DataFrame({name: np.array([2, 0, 1], kind), "confidence": confidence})
     assert kit.compare(a, b).objection(Gate(max_flips=0))
     assert kit.compare(a, a.assign(confidence=confidence)).objection(Gate(max_flips=0)) is None
+
+
+SHARES, ROWS = np.linspace(0.6, 0.9, 100), np.arange(100)
+NAMES = np.char.add("c", ROWS.astype(str))
+
+
+@pytest.mark.parametrize("changed", [0, 1])
+@pytest.mark.parametrize("name", ["id", "prediction_id", "predicted_at", "label"])
+@pytest.mark.parametrize(("ours", "theirs"), [(SHARES, 1 - SHARES), (100 * SHARES, 700 * SHARES)])
+def test_a_column_of_ids_or_the_truth_hides_no_flips(name, changed, ours, theirs):
+    a = pd.DataFrame({name: NAMES, "score": ours})
+    b = pd.DataFrame({name: np.where(changed > ROWS, "other", NAMES), "score": theirs})
+    assert kit.compare(a, b).objection(Gate(max_flips=0.05))
+
+
+@pytest.mark.parametrize("predictions", [NAMES, ROWS % 2, SHARES], ids=["text", "integers", "floats"])
+@pytest.mark.parametrize("first", [0, None])
+def test_no_limit_lets_other_ids_through(predictions, first):
+    a, b = (
+        pd.DataFrame({"id": pd.array([first, *ids[1:] + 10**10], "Int64"), "predict": predictions})
+        for ids in (ROWS, ROWS[::-1])
+    )
+    assert kit.compare(a, b).objection(Gate(accept=["close"], max_flips=1))
+    assert kit.compare(a, a).objection(Gate()) is None
+
+
+def test_a_regression_has_no_labels_whatever_the_file_calls_it():
+    x = samples.rows()[0][["height"]][:100]
+    model = xgboost.XGBRegressor(n_estimators=2, n_jobs=1).fit(x, SHARES)
+    found = kit.compare(model, pd.DataFrame({"rate": SHARES}), data=x)
+    assert "needs predicted labels" in found.objection(Gate(max_flips=0))

@@ -103,7 +103,7 @@ def test_a_saved_index_counts_wherever_the_other_side_can_have_one(model, sides,
     assert kit.compare(file, model.predict(X)[::-1]).verdict == "different"
 
 
-@pytest.mark.parametrize("name", ["p0", "P0", "prob_0", "Probability0"])
+@pytest.mark.parametrize("name", ["p0", "P0", "prob_0", "Probability0", "P(0)", "prob_class_0"])
 def test_a_lone_probability_is_of_the_class_that_it_names(name):
     classifier = xgboost.XGBClassifier(n_estimators=2, n_jobs=1).fit(X, Y > 0)
     run = kit.record(classifier, score=X)
@@ -126,3 +126,36 @@ def test_a_missing_value_meets_the_codes_of_the_scored_frame(missing):
         (x.astype(str), x, "identical"),
     ):
         assert kit.compare(fitted, fitted.predict(scored), data=given).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("name", "position"), [("bad_prob", 0), ("P(Bad)", 0), ("p_not bad", 1), ("proba", 1)]
+)
+@pytest.mark.parametrize("with_labels", [False, True])
+def test_one_probability_with_or_without_the_labels_meets_a_run(name, position, with_labels):
+    lightgbm = pytest.importorskip("lightgbm")
+    classifier = lightgbm.LGBMClassifier(n_estimators=2, min_child_samples=5, n_jobs=1, verbose=-1)
+    run = kit.record(classifier.fit(X, np.where(Y > 0, "bad", "not bad")), score=X)
+    labels, shares = {"prediction": classifier.predict(X)} if with_labels else {}, classifier.predict_proba(X)
+    assert kit.compare(run, pd.DataFrame(labels | {name: shares[:, position]})).verdict == "identical"
+    assert kit.compare(run, pd.DataFrame(labels | {name: shares[:, 1 - position]})).verdict == "different"
+
+
+def test_a_saved_index_meets_the_ids_or_the_row_numbers_of_the_other_side(model, sides, tmp_path):
+    def saved(name, values, index):
+        pd.DataFrame(values, index=index).to_csv(tmp_path / name)
+        return tmp_path / name
+
+    right, run = model.predict(X), sides["run with ids"]
+    assert kit.compare(run, saved("a", right[::-1], IDS[::-1])).verdict == "identical"
+    assert kit.compare(run, saved("b", right, IDS[::-1])).verdict == "different"
+    assert (
+        kit.compare(saved("c", right, range(60)), saved("d", right, range(59, -1, -1))).verdict == "different"
+    )
+
+
+def test_not_every_number_in_a_name_is_a_class():
+    classifier = xgboost.XGBClassifier(n_estimators=2, n_jobs=1).fit(X, Y > 0)
+    run = kit.record(classifier, score=X)
+    for file in ({"seed_0": classifier.predict_proba(X)[:, 1]}, {"class_v0": classifier.predict(X)}):
+        assert kit.compare(run, pd.DataFrame(file)).verdict == "identical"

@@ -10,13 +10,16 @@ import numpy as np
 
 from kit.errors import KitError
 from kit.numeric import Array
-from kit.tables.predictions import LABEL_NAMES, Predictions
+from kit.tables.predictions import LABEL_NAMES, Predictions, shares_among
 from kit.text import listed
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
-_PROBABILITY = re.compile(r"((p|prob|proba|probability)_?)?", re.IGNORECASE)
+_PROBABILITY = re.compile(r"p?|(p|prob|proba|probability)_", re.IGNORECASE)
+_CLASS_NUMBER = re.compile(
+    r"((?:(?<![^\W_])-)?\d+(?:\.\d+)?)$|(?<![^\W_])(?:(true|yes)|false|no)$", re.IGNORECASE
+)
 
 
 class NoCommonGround(KitError):
@@ -108,9 +111,13 @@ def _require_unique(keys: pa.Array, what: str) -> None:
         raise KitError(f"{what} has duplicates, first in rows {codes[repeats[0]]} and {repeats[0]}")
 
 
-def _match_columns(a: Predictions, b: Predictions) -> list[tuple[str, str]]:
+def go_by_position(a: Predictions, b: Predictions) -> bool:
     # A frame whose columns are the classes 0 and 1 looks like an array, until it meets one with 1 and 0.
-    if not (a.named and b.named) and set(a.columns) != set(b.columns):
+    return not (a.named and b.named) and set(a.columns) != set(b.columns)
+
+
+def _match_columns(a: Predictions, b: Predictions) -> list[tuple[str, str]]:
+    if go_by_position(a, b):
         return _match_by_position(a, b)
     pairs = {name: name for name in a.columns if name in b.numbers or name in b.texts}
     # Above nothing but words, a header may be a first row, so two that differ must not pass unseen.
@@ -132,18 +139,29 @@ def same_meaning(a: str, b: str) -> bool:
 
 
 def _match_by_position(a: Predictions, b: Predictions) -> list[tuple[str, str]]:
-    if len(a.columns) == len(b.columns):
-        return list(zip(_in_class_order(a.columns), _in_class_order(b.columns), strict=True))
-    ours, theirs = _in_class_order(a.scores), _in_class_order(b.scores)
+    ours, theirs = _in_class_order(a), _in_class_order(b)
+    if len(ours) == len(theirs):
+        return list(zip(ours, theirs, strict=True))
+    ours, theirs = [name for name in ours if name in a.scores], [name for name in theirs if name in b.scores]
     if {len(ours), len(theirs)} == {1, 2} and (a.label or b.label):
         return [(ours[-1], theirs[-1])]
     return list(zip(ours, theirs, strict=False))
 
 
-def _in_class_order(names: list[str]) -> list[str]:
-    """An array's classes ascend, as numbers or as text, so `p_1, p_0` lines up with it only once turned."""
-    numbered = {name: found for name in names if (found := re.fullmatch(r"(\D*)(\d{1,18})", name))}
-    if list(numbered) == sorted(numbered) or len({found[1] for found in numbered.values()}) > 1:
-        return names
-    ascending = iter(sorted(numbered, key=lambda name: int(numbered[name][2])))
-    return [next(ascending) if name in numbered else name for name in names]
+def _in_class_order(table: Predictions) -> list[str]:
+    """An array's classes ascend, as numbers or as text, so `p_1, p_0` lines up with it only once turned.
+
+    Words but yes and no are left as they stand, since they may name the codes 0, 1... in any order.
+    """
+    classes = {
+        name: float(found[1] or bool(found[2]))
+        for name in table.scores
+        if (found := _CLASS_NUMBER.search(name))
+    }
+    if (
+        list(classes) == sorted(classes)
+        or not shares_among({name: table.numbers[name] for name in classes})[1]
+    ):
+        return table.columns
+    ascending = iter(sorted(classes, key=classes.__getitem__))
+    return [next(ascending) if name in classes else name for name in table.columns]

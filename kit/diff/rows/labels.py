@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -9,12 +10,12 @@ import numpy as np
 
 from kit.diff.rows.alignment import as_text
 from kit.numeric import Array, unequal
-from kit.tables.predictions import Predictions
+from kit.tables.predictions import PREDICTED_NAMES, Predictions, shares_among
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
-_SUM_SLACK = 1e-3  # probabilities are often saved with few digits
+Columns = dict[str, tuple[Array, Array]]  # of both sides, row for row
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +26,10 @@ class Labels:
     a: Array
     b: Array
     inferred: str | None = None  # the rule by which they were taken from probabilities
+
+    @property
+    def flips(self) -> int:
+        return int(np.count_nonzero(self.a != self.b))
 
     def name(self, code: int) -> str | None:
         return self.names[code] if code >= 0 else None
@@ -54,9 +59,41 @@ def _codes(column: pa.Array | Array, names: dict[str, int]) -> Array:
     return shared.astype(np.int32)[indices]
 
 
+def choose_labels(
+    a: Predictions, b: Predictions, column: Labels | None, scores: Columns, at: Array
+) -> tuple[Labels | None, bool]:
+    """The labels of the rows `at`, and whether they are sure to show every flip."""
+    given = column and Labels(column.names, column.a[at], column.b[at])
+    if given and (
+        not len(at) or any(str(side.label).strip().casefold() in PREDICTED_NAMES for side in (a, b))
+    ):
+        return given, True
+    # Under any other name, the column may as well hold ids or the truth, so the worse reading counts.
+    inferred = None if is_regression(a) or is_regression(b) else _inferred(scores, at)
+    # And whole numbers beside the probabilities may be the labels.
+    whole = [pair for pair in scores.values() if all(map(are_whole, pair))]
+    known = bool(inferred) and (len(whole) == len(scores) or not _any_differ(whole))
+    if given and given.flips and given.flips >= (inferred.flips if inferred else 0):
+        return given, known or not _any_differ(scores.values())
+    return inferred, known
+
+
+def _inferred(scores: Columns, at: Array) -> Labels | None:
+    if not (names := _probability_columns(scores, at)):
+        return None
+    a, b = (likeliest([scores[name][side][at] for name in names]) for side in (0, 1))
+    rule = "the largest in each row" if len(names) > 1 else "a cut at 0.5"
+    return Labels(names if len(names) > 1 else ["0", "1"], a, b, inferred=rule)
+
+
+def _any_differ(columns: Iterable[tuple[Array, Array]]) -> bool:
+    return any(unequal(*pair).any() for pair in columns)
+
+
 def is_regression(predictions: Predictions) -> bool:
     """The kit and H2O both call a regression's numbers `predict`."""
-    return predictions.label is None and not {"predict", "predict_0"}.isdisjoint(predictions.numbers)
+    by_name = predictions.label is None and not {"predict", "predict_0"}.isdisjoint(predictions.numbers)
+    return by_name or predictions.regression
 
 
 def has_floats(a: Array, b: Array) -> bool:
@@ -64,17 +101,21 @@ def has_floats(a: Array, b: Array) -> bool:
 
 
 def are_whole(values: Array) -> bool:
-    return np.array_equal(values, np.round(values), equal_nan=True)
+    # The first few values settle most columns.
+    return all(np.array_equal(part, np.round(part), equal_nan=True) for part in (values[:8], values))
 
 
-def probability_columns(numbers: dict[str, tuple[Array, Array]], at: Array) -> list[str]:
+def are_integers(a: Array, b: Array) -> bool:
+    """A missing value turns a column of integers into floats."""
+    return all(each.dtype.kind != "f" or (are_whole(each) and np.isnan(each).any()) for each in (a, b))
+
+
+def _probability_columns(numbers: Columns, at: Array) -> list[str]:
     """The columns that labels follow from: those that sum to 1, or the one that differs."""
     floats = {name: pair for name, pair in numbers.items() if has_floats(*pair)}
     for side in (0, 1):
-        # A spread of rows is enough to tell.
-        samples = {name: pair[side][:: max(len(pair[side]) // 1000, 1)] for name, pair in floats.items()}
-        shares = [name for name, values in samples.items() if not ((values < 0) | (values > 1)).any()]
-        if len(shares) > 1 and not (np.abs(sum(samples[name] for name in shares) - 1) > _SUM_SLACK).any():
+        shares, sum_to_one = shares_among({name: pair[side] for name, pair in floats.items()})
+        if sum_to_one:
             return shares
         moved = [name for name, (a, b) in floats.items() if len(floats) == 1 or unequal(a[at], b[at]).any()]
         if len(moved) == 1 and moved[0] in shares:

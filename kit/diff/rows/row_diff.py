@@ -11,15 +11,7 @@ import numpy as np
 from kit import numeric
 from kit.cores import on_all_cores
 from kit.diff.rows.alignment import align, as_text
-from kit.diff.rows.labels import (
-    Labels,
-    are_whole,
-    has_floats,
-    is_regression,
-    likeliest,
-    probability_columns,
-    shared_codes,
-)
+from kit.diff.rows.labels import Labels, are_integers, choose_labels, has_floats, shared_codes
 from kit.diff.verdict import Verdict
 from kit.numeric import Array
 from kit.tables.predictions import Predictions
@@ -46,7 +38,7 @@ class RowDiff:
         self.first_trees: Callable[[Array], Array | None] = lambda rows: None
         self.numbers: dict[str, tuple[Array, Array]] = {}
         self.texts: dict[str, Labels] = {}
-        self.labels: Labels | None = None
+        self._label_column: Labels | None = None
         for name_a, name_b in lined.columns:
             self._take_column(name_a, name_b)
         differs = np.zeros(lined.rows, bool)
@@ -54,8 +46,10 @@ class RowDiff:
             differs |= numeric.unequal(*pair)
         self.at = np.flatnonzero(differs)
         self.differing = len(self.at)
+        scores = {name: pair for name, pair in self.numbers.items() if name not in self.texts}
+        self.labels, self.labels_known = choose_labels(a, b, self._label_column, scores, self.at)
+        self.flipped = self.labels.a != self.labels.b if self.labels else np.zeros(self.differing, bool)
         self._measure()
-        self._find_flips()
         self.label_flips = int(np.count_nonzero(self.flipped))
         self.beyond_tolerance = int(np.count_nonzero(self.needed > tol))
         self.max_abs = float(self.absolute.max(initial=0))
@@ -75,7 +69,7 @@ class RowDiff:
             is_label = True
         if is_label or not is_number:
             self.texts[name_a] = shared_codes(column_a, column_b, lined.index_a, lined.index_b)
-            self.labels = self.texts[name_a] if is_label else self.labels
+            self._label_column = self.texts[name_a] if is_label else self._label_column
         if is_number and (alone or not is_label):
             values_a, values_b = _signed(column_a[lined.index_a]), _signed(column_b[lined.index_b])
             self.numbers[name_a] = (
@@ -104,44 +98,24 @@ class RowDiff:
         blocks = [slice(start, start + _BLOCK) for start in range(0, self.differing, _BLOCK)]
         on_all_cores(measure, blocks)
         for a, b in self._exact_columns():
-            self.needed[a[self.at] != b[self.at]] = np.inf
+            self.needed[numeric.unequal(a[self.at], b[self.at])] = np.inf
 
     def _exact_columns(self) -> Iterator[tuple[Array, Array]]:
-        """Text, and integers beside floats: ids, items or classes, of which none is near another."""
-        yield from ((text.a, text.b) for text in self.texts.values() if text is not self.labels)
-        integers = {name: pair for name, pair in self.numbers.items() if not has_floats(*pair)}
-        if len(integers) < len(self.numbers):
-            yield from integers.values()
-
-    def _find_flips(self) -> None:
-        """From here on, `labels` holds the differing rows alone."""
-        if self.labels:
-            self.labels = Labels(self.labels.names, self.labels.a[self.at], self.labels.b[self.at])
-            # Under any other name, a column that never changes may as well hold ids or the truth.
-            predicted = any(str(side.label).casefold().startswith("predict") for side in (self.a, self.b))
-            if not predicted and self.differing and np.array_equal(self.labels.a, self.labels.b):
-                self.labels = None
-        regression = is_regression(self.a) or is_regression(self.b)
-        if not (self.labels or regression) and (names := probability_columns(self.numbers, self.at)):
-            a, b = (likeliest([self.numbers[name][side][self.at] for name in names]) for side in (0, 1))
-            rule = "the largest in each row" if len(names) > 1 else "a cut at 0.5"
-            self.labels = Labels(names if len(names) > 1 else ["0", "1"], a, b, inferred=rule)
-        self.flipped = self.labels.a != self.labels.b if self.labels else np.zeros(self.differing, bool)
+        """Text, and integers among named or other columns: no id, item or class is near another."""
+        guessed = self.labels is None or self.labels.inferred
+        yield from (
+            (text.a, text.b) for text in self.texts.values() if guessed or text is not self._label_column
+        )
+        integers = [pair for pair in self.numbers.values() if are_integers(*pair)]
+        columns = len(self.alignment.columns)
+        if columns > 1 and (len(integers) < columns or self.a.named or self.b.named):
+            yield from integers
 
     @property
     def passing_tolerance(self) -> float | None:
         """The smallest tolerance that would make the rows `close`, or None where none would."""
         needed = float(self.needed.max(initial=0))
         return None if self.one_sided or self.label_flips or needed == np.inf else needed
-
-    @property
-    def labels_known(self) -> bool:
-        """Not if they were taken from probabilities while whole numbers differ, which may be the labels."""
-        if self.labels is None or not self.labels.inferred:
-            return self.labels is not None
-        whole = [pair for pair in self.numbers.values() if all(map(are_whole, pair))]
-        # A forest of one tree gives probabilities of 0 and 1 alone.
-        return len(whole) == len(self.numbers) or not any(numeric.unequal(*pair).any() for pair in whole)
 
     @cached_property
     def nonfinite(self) -> dict[str, int]:

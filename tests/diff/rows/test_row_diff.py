@@ -152,7 +152,10 @@ def test_no_id_is_close_to_another():
     assert (rows.verdict, rows.beyond_tolerance, rows.passing_tolerance) == ("different", 2, None)
 
 
-@pytest.mark.parametrize("names", ["p_0 p_1", "p1 p2", "0 1", "p9 p10", "p10 p9"])
+@pytest.mark.parametrize(
+    "names",
+    ["p_0 p_1", "p1 p2", "0 1", "p_-1 p_1", "p_0.0 p_1.0", "p_False p_True", "no yes", "p9 p10", "p10 p9"],
+)
 def test_an_array_meets_numbered_classes_in_their_order(names):
     array = np.array([[0.1, 0.9], [0.7, 0.3]])
     frame = pd.DataFrame(array, columns=names.split())
@@ -171,3 +174,11 @@ def test_a_duplicate_key_is_refused_wherever_it_is(ours, theirs):
             kit.compare(a, b, key="id")
     elif common := set(ours) & set(theirs):
         assert kit.compare(a, b, key="id").rows.compared == len(common)
+
+
+@pytest.mark.parametrize(
+    ("names", "row"), [("p50 p10 p90", [0.5, 0.2, 0.9]), ("low mid high", [0.5, 0.2, 0.3])]
+)
+def test_other_columns_meet_an_array_as_they_stand_and_that_is_said(names, row):
+    found = kit.compare(pd.DataFrame([row], columns=names.split()), np.array([row]))
+    assert found.verdict == "identical" and found.unchecked[0].startswith("column names")
