@@ -35,7 +35,8 @@ def connected(scheduler: str) -> Iterator[Client]:
             raise KitError(f"{shown} is no scheduler file, and no address such as tcp://HOST:8786")
         time.sleep(0.1)
     where = {"scheduler_file": str(file)} if file.is_file() else {"address": scheduler}
-    for name in ("distributed", "tornado.application"):  # they log tracebacks of what is also raised
+    # They log tracebacks of what is also raised, and Dask gives each its own level.
+    for name in ("distributed", "distributed.client", "tornado.application"):
         logging.getLogger(name).setLevel(logging.CRITICAL)
     try:
         client = Client(**where, timeout=CONNECT_SECONDS, set_as_default=False)

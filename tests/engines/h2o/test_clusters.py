@@ -61,7 +61,9 @@ def state(url):
     def ask(path):
         with requests.Session() as session:
             session.trust_env = False
-            return session.get(f"{url}/3/{path}", auth=LOGIN).json()
+            # A listing fails if one of its entries is removed meanwhile.
+            answers = (session.get(f"{url}/3/{path}", auth=LOGIN) for _ in range(20))
+            return next(answer for answer in answers if answer.ok).json()
 
     return (
         [frame["frame_id"]["name"] for frame in ask("Frames")["frames"]],

@@ -203,6 +203,7 @@ def test_cuda_fails_clearly_where_no_worker_has_a_gpu_and_a_lost_scheduler_ends_
     (cuda,) = find_runs(os.environ["REPROKIT_STORE"])
     assert (cuda.record.status, "no GPU among its 1 worker" in cuda.record.error) == ("failed", True)
     assert (done.returncode, "Traceback" in done.stderr) == (2, False), done.stderr
+    assert "distributed.client" not in done.stderr
     assert "the scheduler went away" in done.stderr.splitlines()[-1]
 
 
