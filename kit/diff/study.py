@@ -241,7 +241,7 @@ def _form(side: Side) -> object:
     table = side.predictions
     types = table and tuple(values.dtype for values in table.numbers.values())
     columns = table and (table.named, *table.columns, table.label, table.key_name, table.from_text, types)
-    return side.forest and side.forest.spec.hidden, columns
+    return side.forest and side.forest.spec.hidden, columns, table and table.indexed
 
 
 def _bit_sum(values: Array) -> int:

@@ -189,3 +189,10 @@ def test_a_file_without_ids_meets_each_order_of_the_rows(tmp_path):
     array = np.column_stack(list(a.predictions().numbers.values()))
     assert [kit.compare(run, array).verdict for run in (a, b)] == ["identical", "different"]
     assert {kit.compare(*things).verdict for things in permutations((a, b, array))} == {"different"}
+
+
+def test_an_array_cannot_join_two_files_whose_indexes_disagree(tmp_path):
+    values, files = np.array([0.5, 0.25, 0.75]), [tmp_path / "counting", tmp_path / "back"]
+    for file, index in zip(files, ([0, 1, 2], [2, 1, 0]), strict=True):
+        pd.DataFrame(values, index=index).to_parquet(file)
+    assert {kit.compare(*things).verdict for things in permutations((values, *files))} == {"different"}
