@@ -26,6 +26,11 @@ def unequal(a: Array, b: Array) -> Array:
     return differs
 
 
+def are_whole(values: Array) -> bool:
+    # The first few values settle most columns.
+    return all(np.array_equal(part, np.round(part), equal_nan=True) for part in (values[:8], values))
+
+
 def absolute_gap(a: Array, b: Array) -> Array:
     """`abs(a - b)` in float64 or wider: 0 between equal values, infinite between unequal non-finite ones."""
     if a.dtype.kind in "iu" and a.dtype.kind == b.dtype.kind:

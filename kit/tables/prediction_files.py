@@ -13,7 +13,7 @@ import pyarrow as pa
 from kit.arrow import to_numpy
 from kit.errors import KitError
 from kit.locations import naming, read_bytes
-from kit.numeric import Array
+from kit.numeric import Array, are_whole
 from kit.tables.archives import unpack
 from kit.tables.frames import as_table, library_of, plain_values
 from kit.tables.names import find_column, has_names, positions
@@ -123,8 +123,7 @@ def _label(numbers: dict[str, Array], texts: dict[str, pa.Array]) -> str | None:
 
 def _is_class_number(name: str, numbers: dict[str, Array]) -> bool:
     """Whole numbers beside probabilities. On their own they may as well be a regression's."""
-    values = numbers[name]
-    if values.dtype.kind == "f" and (np.abs(np.modf(values)[0]) > 0).any():
+    if not are_whole(numbers[name]):
         return False
     others = (column for other, column in numbers.items() if other != name)
     return any(column.dtype.kind == "f" and not ((column < 0) | (column > 1)).any() for column in others)

@@ -17,13 +17,14 @@ from kit.errors import KitError
 from kit.locations import Location, naming, read_bytes
 from kit.tables.archives import unpack
 from kit.tables.frames import as_table
-from kit.tables.names import UNNAMED, find_column, has_names, spellings
+from kit.tables.names import find_column, has_names, spellings
+from kit.tables.predictions import INDEX
 
 __all__ = ["as_table", "find_column", "has_names", "read_table"]
 
 PARQUET = b"PAR1"
 NPY = b"\x93NUMPY"
-INDEX_NAMES = (UNNAMED.format(0), "__index_level_0__")  # of a pandas index in CSV and in Parquet
+INDEX_NAMES = (INDEX, "__index_level_0__")  # of a pandas index in CSV and in Parquet
 
 _REFUSED = {
     rb"\x80[\x02-\x05]": "a pickle, which could run code and is never loaded",

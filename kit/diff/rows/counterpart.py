@@ -6,8 +6,8 @@ import re
 from dataclasses import replace
 
 from kit.diff.rows.alignment import as_text, same_meaning
-from kit.diff.rows.labels import are_whole, is_regression
-from kit.numeric import Array
+from kit.diff.rows.labels import is_regression
+from kit.numeric import Array, are_whole
 from kit.tables.predictions import INDEX, Predictions
 
 
@@ -67,8 +67,10 @@ def _words(name: str) -> str:
 
 def without_index(file: Predictions, other: Predictions) -> Predictions:
     """For a side that cannot have an index. One that holds that side's ids is what the rows match by."""
+    from kit.tables.names import positions
+
     numbers = {name: values for name, values in file.numbers.items() if name != INDEX}
-    has_names = bool(file.texts) or list(numbers) != [str(position) for position in range(len(numbers))]
+    has_names = bool(file.texts) or list(numbers) != positions(len(numbers))
     rest = replace(file, numbers=numbers, named=has_names)
     if other.keys is None:
         return rest

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from kit.diff.rows.alignment import as_text
-from kit.numeric import Array, unequal
+from kit.numeric import Array, are_whole, unequal
 from kit.tables.predictions import PREDICTED_NAMES, Predictions, shares_among
 
 if TYPE_CHECKING:
@@ -98,11 +98,6 @@ def is_regression(predictions: Predictions) -> bool:
 
 def has_floats(a: Array, b: Array) -> bool:
     return "f" in (a.dtype.kind, b.dtype.kind)
-
-
-def are_whole(values: Array) -> bool:
-    # The first few values settle most columns.
-    return all(np.array_equal(part, np.round(part), equal_nan=True) for part in (values[:8], values))
 
 
 def are_integers(a: Array, b: Array) -> bool:

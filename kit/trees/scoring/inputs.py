@@ -90,6 +90,7 @@ class Encoder:
             for position, source in zip(positions, self._sources, strict=True)
             if source.unseen
         ]
+        self._holds_numbers = np.array([[source.codes is None] for source in self._sources])
         self._turn = threading.Lock()
         self._coded = [index for index, feature in enumerate(spec.features) if feature.categorical]
 
@@ -111,8 +112,7 @@ class Encoder:
         missing, habits = self.spec.missing_value, habits_of(self.spec)
         if missing is not None and not np.isnan(missing):
             # Levels have had their turn, by the codes that the engine would see.
-            numbers = np.array([[source.codes is None] for source in self._sources])
-            matrix[numbers & (matrix == matrix.dtype.type(missing))] = np.nan
+            matrix[self._holds_numbers & (matrix == matrix.dtype.type(missing))] = np.nan
         if habits.zero_up_to:
             matrix[np.abs(matrix) <= habits.zero_up_to] = 0
         if self._coded:
